@@ -1,0 +1,1 @@
+"""Bisection requests, from a `/bisect` comment to the posted report."""

@@ -1,0 +1,52 @@
+"""The `firstbad` command. A subcommand is imported only when it is called, so the server loads no runner code."""
+
+import pkgutil
+from typing import Any
+
+import click
+
+from runners.errors import InputError
+
+_COMMANDS = {
+    "bisect": "runners.cli.bisect:bisect",
+    "compare": "runners.cli.compare:compare",
+    "coverage": "runners.cli.coverage:coverage",
+    "demo": "bot.cli.demo:demo",
+    "doctor": "bot.cli.doctor:doctor",
+    "jobs": "bot.cli.jobs:jobs",
+    "migrate": "bot.cli.serve:migrate",
+    "notes": "bot.cli.notes:notes",
+    "runner": "runners.cli.runner:runner",
+    "schemas": "runners.cli.schemas:schemas",
+    "serve": "bot.cli.serve:serve",
+    "setup": "bot.cli.setup:setup",
+    "token": "bot.cli.token:token",
+    "torchbench": "runners.cli.torchbench:torchbench",
+}
+
+
+class _WrongCall(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        command: click.Command | None = pkgutil.resolve_name(_COMMANDS[cmd_name]) if cmd_name in _COMMANDS else None
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise _WrongCall(str(error)) from error
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+            raise _WrongCall(f"{error.filename}: {error.strerror}") from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="firstbad")
+def main() -> None:
+    """Find the commit behind a regression, and keep release notes labelled."""

@@ -1,0 +1,1 @@
+"""A repository's rules, from `.github/firstbad.yml`."""

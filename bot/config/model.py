@@ -1,0 +1,38 @@
+"""The keys of `.github/firstbad.yml`."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from bot.config.api import ApiConfig
+from bot.config.issues import IssuesConfig
+from bot.config.notes import NotesConfig
+from runners.history.versions import VersionPatterns
+from runners.recipe import Recipe
+from runners.spec import Benchmark
+
+Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class NamedBenchmark(Benchmark):
+    """A benchmark of the config. Its recipe and `runs_on` default to the repository's."""
+
+    runs_on: Names | None = Field(None, description="Labels that a runner must have for this benchmark.")
+
+
+def _has_run(benchmark: NamedBenchmark) -> NamedBenchmark:
+    if not benchmark.run:
+        raise ValueError("needs `run`, the command to measure")
+    return benchmark
+
+
+class Config(Recipe):
+    extends: Literal["pytorch"] | None = Field(None, description="A shipped preset, which this file overrides.")
+    trusted_refs: Names = Field([], description="Branches and tags, besides the default branch, that may be run.")
+    runs_on: Names = Field([], description="Labels that a runner must have.")
+    mention_author: bool = Field(True, description="Mention the author of a confirmed single culprit, once.")
+    benchmarks: dict[str, Annotated[NamedBenchmark, AfterValidator(_has_run)]] = {}
+    versions: VersionPatterns = VersionPatterns()
+    issues: IssuesConfig = IssuesConfig()
+    notes: NotesConfig = NotesConfig()
+    api: ApiConfig = ApiConfig()

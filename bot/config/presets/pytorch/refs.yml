@@ -1,0 +1,1 @@
+trusted_refs: [release/*, v*, nightly]

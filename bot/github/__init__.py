@@ -1,0 +1,1 @@
+"""The GitHub client: authentication, retries, and writes that are safe to repeat."""

@@ -1,0 +1,1 @@
+"""Release notes: labelling pull requests, learning from history, and drafting."""

@@ -1,0 +1,1 @@
+"""Regression issues as people write them, read into a ready `/bisect` command."""

@@ -1,0 +1,1 @@
+"""The web edge: webhooks, the runners' API and the pages."""

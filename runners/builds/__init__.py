@@ -1,0 +1,1 @@
+"""Checkouts, builds and their cache: what makes a commit runnable."""

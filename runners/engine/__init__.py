@@ -1,0 +1,1 @@
+"""One bisection on one machine: drives the search over real builds and runs."""

@@ -1,0 +1,1 @@
+"""Git history: mirrors, refs, and the line of commits that a search walks."""

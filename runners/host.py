@@ -1,0 +1,36 @@
+"""What the machine's owner decides, and where a bisection's code comes from."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Source:
+    """A repository to clone."""
+
+    url: str
+    """A URL or a local path."""
+    token: Callable[[], str | None] = lambda: None
+    """Gives a read-only token that is valid now. It goes only to `url`'s own host."""
+
+
+@dataclass(frozen=True)
+class Host:
+    work_dir: Path
+    """Mirrors, checkouts and builds go here, in a folder for each repository."""
+    name: str
+    """Numbers measured under different names are never compared."""
+    wrap: tuple[str, ...] = ()
+    """Put in front of every command that runs a repository's code."""
+    disk_limit: int = 50 * 2**30
+    """Bytes of builds to keep for each repository."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Set for the code under test, over everything else: `CUDA_VISIBLE_DEVICES`, for one."""
+    before_run: Callable[[], None] = lambda: None
+    """Returns once the machine is fit to measure on."""
+    describe: Callable[[], Mapping[str, str]] = dict
+    """Further facts about the machine for the report, such as its GPU."""
+    cancel: threading.Event = field(default_factory=threading.Event)
+    """Once set, whatever is running is ended."""

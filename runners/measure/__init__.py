@@ -1,0 +1,1 @@
+"""Running a benchmark once and reading what it gave."""

@@ -1,0 +1,143 @@
+"""What a bisection produces. These are stored and sent over the wire, so fields are only ever added, with defaults."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Verdict = Literal["found", "no-change", "gradual", "too-noisy", "untestable", "budget-spent", "cancelled", "error"]
+
+VALUE = "value"
+"""The name of the one figure that `exit`, `number`, `time`, `memory` and `tensors` give."""
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Observation(Record):
+    """One build or one run. A bisection's observations, in order, are its whole state."""
+
+    kind: Literal["build", "run"]
+    commit: str
+    outcome: Literal["ok", "skip", "crash", "timeout"]
+    """A failed build is a `crash`. A pass/fail run is `ok` either way, with the value 1 for a failure."""
+    seconds: float
+    machine: str
+    stage: str = "mainline"
+    """Which of a bisection's searches asked for it: the mainline's, a merged branch's, the check by revert."""
+    purpose: str = ""
+    """The search's own note of why it asked."""
+    values: dict[str, float | str] = {}
+    log: str = ""
+    """The end of the output, when something went wrong."""
+
+
+class Commit(Record):
+    sha: str
+    title: str
+    author: str = ""
+    pull_request: int | None = None
+    """As the commit's message gives it."""
+
+
+class Point(Record):
+    """All runs of one commit, for a chart."""
+
+    commit: str
+    position: int
+    """Counted from the good end."""
+    runs: int
+    value: float | None
+    """The median, or the share of runs that failed. None for a commit that could not be tested."""
+
+
+class Revert(Record):
+    """The bad end with the culprit reverted."""
+
+    outcome: Literal["restores", "partly", "no-effect", "unclear", "conflicts", "untestable"]
+    value: float | None = None
+
+
+class Effect(Record):
+    """A step in one metric."""
+
+    metric: str = VALUE
+    before: float | str
+    after: float | str
+    """Levels, failure rates, or outcomes such as `pass` and `OOM`."""
+    change: float | None = None
+    interval: tuple[float, float] | None = None
+    worse: bool = True
+    runs: int = 0
+    """Fresh, alternating runs behind these figures, both sides together."""
+
+
+class Finding(Record):
+    """One step, and the commit behind it. `change` and `interval` are those of the first, and largest, effect."""
+
+    commits: list[str]
+    """Several only when untestable neighbours hide the culprit."""
+    merge: str | None = None
+    change: float | None = None
+    interval: tuple[float, float] | None = None
+    confidence: float
+    parent: str
+    """The last commit before the step."""
+    details: list[Commit] = []
+    effects: list[Effect] = []
+    doubtful: bool = False
+    """The commit touches only docs."""
+    revert: Revert | None = None
+    repository: str | None = None
+    """The companion's name or the submodule's path, when `commits` are not the target repository's."""
+    notes: list[str] = []
+
+
+class Progress(Record):
+    """Where a running bisection stands."""
+
+    activity: str
+    commits: int = 0
+    """In the line of commits being searched."""
+    low: str | None = None
+    high: str | None = None
+    """The change most likely lies after `low`, and at or before `high`."""
+    left: int = 0
+    builds: int = 0
+    runs: int = 0
+    seconds: float = 0.0
+    projected_seconds: float | None = None
+    """For the whole bisection, once a build and some runs have been timed."""
+    points: list[Point] = []
+    warnings: list[str] = []
+
+
+class Result(Record):
+    """A bisection's ending, as `--json` writes it."""
+
+    verdict: Verdict
+    builds: int = 0
+    runs: int = 0
+    findings: list[Finding] = []
+    """Oldest first."""
+    reason: str = ""
+    next_step: str = ""
+    """Plain sentences, which may quote foreign text."""
+    good: str = ""
+    bad: str = ""
+    commits: int = 0
+    seconds: float = 0.0
+    metric: str = VALUE
+    unit: str = ""
+    pass_fail: bool = False
+    points: list[Point] = []
+    """Of `metric`, oldest first."""
+    range_left: tuple[str, str] | None = None
+    ruled_out: float | None = None
+    """With `no-change`: the ends differ by less than this share."""
+    runs_needed: int | None = None
+    """With `too-noisy`."""
+    machine: dict[str, str] = {}
+    """What measured it: name, CPU, and any GPU's model, driver and clocks."""
+    warnings: list[str] = []
+    log: str = ""

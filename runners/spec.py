@@ -1,0 +1,80 @@
+"""What one bisection is asked to do. The command line, the config and a comment all end here."""
+
+import hashlib
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from runners.recipe import Recipe
+from runners.typed import Typed
+from runners.units import Duration, Share
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"is not a regular expression ({error})") from None
+    return pattern
+
+
+Measure = Annotated[
+    Literal["exit", "number", "time", "memory", "metrics", "tensors"],
+    BeforeValidator(lambda value: str(value).lower()),
+]
+Pattern = Annotated[str, AfterValidator(_compiles)]
+VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class Options(Typed):
+    """How to measure: the keys that a comment may set."""
+
+    measure: Measure = Field("exit", description="What one run gives.")
+    pattern: Pattern | None = Field(None, description="Which failure counts, or where the number is in the output.")
+    higher_is_better: bool = Field(False, description="A rise is an improvement, as with throughput.")
+    min_change: Share = Field(0.03, description="The smallest step that is blamed on a commit.")
+    atol: float = Field(0.0, ge=0, description="Absolute tolerance for tensors.")
+    rtol: float = Field(0.0, ge=0, description="Relative tolerance for tensors.")
+    env: dict[VariableName, str] = Field({}, description="Variables for the build and the benchmark.")
+    timeout: Duration = Field(30 * 60.0, description="The limit for one run.")
+    build_timeout: Duration = Field(4 * 3600.0, description="The limit for one build.")
+    budget: Duration = Field(48 * 3600.0, description="The limit for all builds and runs together.")
+    revert: bool = Field(True, description="Check the culprit by reverting it on the bad end.")
+    metrics: list[str] = Field([], description="With `measure: metrics`, follow only these. Empty means all.")
+
+
+class Benchmark(Options, Recipe):
+    """Options, a recipe and the command to run."""
+
+    run: str | None = Field(None, description="A shell line, run at the root of each commit's checkout.")
+    expected: str | None = Field(
+        None, description="With `measure: tensors`, the expected outputs. The default is the good end's."
+    )
+
+
+class Script(BaseModel):
+    """A reproducer from a comment or an issue."""
+
+    model_config = ConfigDict(frozen=True)
+
+    language: Literal["python", "sh"]
+    text: str
+
+    @property
+    def hash(self) -> str:
+        """The name that `script=HASH` gives it."""
+        return hashlib.sha256(f"{self.language}\n{self.text}".encode()).hexdigest()[:16]
+
+
+class Spec(BaseModel):
+    """A range and a benchmark. `script`, when there is one, runs in place of the benchmark's `run`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    good: str
+    bad: str
+    benchmark: Benchmark
+    script: Script | None = None
+    files: dict[str, str] = {}
+    """Text files by name, which the benchmark finds in the folder `$FIRSTBAD_FILES`."""

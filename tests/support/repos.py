@@ -1,0 +1,34 @@
+"""Real git repositories for tests."""
+
+from datetime import UTC, datetime, timedelta
+
+from runners.git import git
+
+
+class Repo:
+    """A repository on `main` whose commits are an hour apart, so that their shas are repeatable."""
+
+    def __init__(self, path, start=datetime(2025, 1, 1, tzinfo=UTC)):
+        self.path = path
+        self.clock = start
+        path.mkdir(parents=True)
+        self.git("init", "--quiet", "--initial-branch=main")
+
+    def git(self, *args, author="Test Author"):
+        identity = {"NAME": author, "EMAIL": "author@example.com", "DATE": self.clock.isoformat()}
+        env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+        return git(self.path, "-c", "commit.gpgSign=false", "-c", "protocol.file.allow=always", *args, env=env)
+
+    def commit(self, message, files=None, *, author="Test Author", when=None):
+        """Write `files` (None deletes one), commit everything, and return the sha."""
+        self.clock = when or self.clock + timedelta(hours=1)
+        for name, text in (files or {}).items():
+            file = self.path / name
+            if text is None:
+                file.unlink()
+            else:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text(text)
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message", message, author=author)
+        return self.git("rev-parse", "HEAD")
