@@ -1,0 +1,2 @@
+versions:
+  packages: [torch, pytorch]

@@ -1,0 +1,80 @@
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.config.parse import ConfigError, parse_config
+from runners.git import git
+from runners.history.spellings import resolve
+from runners.history.versions import Name, VersionPatterns, lookups
+from tests.support.repos import Repo
+from tests.support.triage import SPELLINGS, UNKNOWN, plant_history
+
+
+@pytest.fixture(scope="module")
+def history(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("history")
+    repo = Repo(folder / "origin")
+    shas = plant_history(repo)
+    git(folder, "clone", "--quiet", "--mirror", str(repo.path), "mirror")
+    git(folder, "clone", "--quiet", str(repo.path), "clone")
+    git(folder / "clone", "switch", "--quiet", "--detach", shas["first"])
+    return folder, shas
+
+
+@pytest.mark.parametrize("copy", ["origin", "mirror", "clone"])
+@pytest.mark.parametrize(("text", "commit"), SPELLINGS)
+def test_a_spelling_names_its_commit(history, copy, text, commit):
+    folder, shas = history
+    assert resolve(folder / copy, text.format(**shas)) == shas[commit]
+
+
+@pytest.mark.parametrize("text", UNKNOWN)
+def test_anything_else_names_none(history, text):
+    assert resolve(history[0] / "mirror", text) is None
+
+
+def test_a_date_follows_the_main_line(repo):
+    before = repo.commit("Start", when=datetime(2024, 1, 1, tzinfo=UTC))
+    repo.git("switch", "--quiet", "--create", "topic")
+    repo.commit("Work that lands later", when=datetime(2024, 1, 2, tzinfo=UTC))
+    repo.git("switch", "--quiet", "main")
+    repo.commit("Other work", when=datetime(2024, 1, 9, tzinfo=UTC))
+    repo.git("merge", "--quiet", "--no-ff", "--no-edit", "topic")
+    assert resolve(repo.path, "2024-01-05") == before
+
+
+def test_patterns_come_from_the_config(repo):
+    patterns = parse_config("""
+        versions:
+          release_tags: lib-{version}
+          source_builds: ["{version}-snapshot.{sha}"]
+          nightlies: ["daily_{date}"]
+          nightly_branch: ''
+    """).versions
+    old = repo.commit("Old", when=datetime(2024, 1, 1, 20, tzinfo=UTC))
+    new = repo.commit("New", when=datetime(2024, 1, 2, 9, tzinfo=UTC))
+    repo.git("tag", "lib-3.0.0", old)
+    assert resolve(repo.path, "3.0", patterns) == old
+    assert resolve(repo.path, f"3.1-snapshot.{new[:8]}", patterns) == new
+    assert resolve(repo.path, "daily_20240102", patterns) == old
+    assert resolve(repo.path, "3.0") is None
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("release_tags: [v]", "must hold {version}"),
+        ("nightlies: ['{day}']", "unknown place {day}"),
+        ("source_builds: ['{sha}{sha}']", "no place twice"),
+    ],
+)
+def test_a_wrong_pattern_is_named(line, said):
+    with pytest.raises(ConfigError, match=said):
+        parse_config(f"versions:\n  {line}")
+
+
+@given(st.text() | st.from_regex(r"\d\.\d\.\d(a0|rc1|\.dev2024\d{4})?(\+git[0-9a-f]{7}|\+cpu)?", fullmatch=True))
+def test_no_text_gives_a_name_that_git_cannot_be_handed(text):
+    assert all(found.name.isprintable() for found in lookups(text, VersionPatterns()) if isinstance(found, Name))
