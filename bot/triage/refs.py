@@ -1,0 +1,95 @@
+"""From any spelling of a commit to its sha, through GitHub's REST API."""
+
+import re
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from bot.github.client import Client
+from bot.github.errors import NotFound, Rejected
+from runners.history.versions import AsOf, Lookup, Name, Nightly, VersionPatterns, lookups, nightly_source, start_of
+
+_COMMITS_READ = 500
+# No `..`, which would leave the path, and no `:`, with which GitHub reaches into a fork.
+_REVISION = re.compile(r"(?!.*\.\.)\w[\w.+/@=-]*(?:[~^]\d{0,4})*")
+# git reads `v1-5-g699db79` as that sha, whatever comes before it.
+_NO_REF = re.compile(r"[~^]|-g[0-9a-f]{4,}$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Resolved:
+    sha: str
+    ref: str | None = None
+    """The branch or tag that points at `sha`, if it was found through one."""
+
+
+async def resolve(
+    client: Client, repo: str, default_branch: str, text: str, patterns: VersionPatterns
+) -> Resolved | None:
+    """A ref, sha, release, nightly, source build or date. A nightly's own commit gives its source."""
+    history = _History(client, repo, default_branch, patterns)
+    for lookup in lookups(text, patterns):
+        if found := await history.look_up(lookup):
+            return found
+    return None
+
+
+@dataclass(frozen=True)
+class _History:
+    client: Client
+    repo: str
+    default_branch: str
+    patterns: VersionPatterns
+
+    async def look_up(self, lookup: Lookup) -> Resolved | None:
+        match lookup:
+            case Name(name):
+                return await self._named(re.sub(r"^HEAD(?=$|[~^])", lambda _: self.default_branch, name))
+            case Nightly(day):
+                return await self._nightly(day)
+            case AsOf(moment):
+                return await self._as_of(moment)
+
+    async def _named(self, name: str) -> Resolved | None:
+        commit = await self._commit(name)
+        if not commit:
+            return None
+        source = nightly_source(commit["commit"]["message"], self.patterns)
+        if source and (original := await self._commit(source)):
+            return Resolved(original["sha"])
+        by_sha = commit["sha"].startswith(name.lower()) or _NO_REF.search(name)
+        return Resolved(commit["sha"], None if by_sha else name)
+
+    async def _nightly(self, day: date) -> Resolved | None:
+        # The commit is made on or near the day that it names, unless the branch was rewritten since.
+        for until in (start_of(day + timedelta(days=2)), None):
+            async for commit in self._log(self.patterns.nightly_branch, until):
+                if source := nightly_source(commit["commit"]["message"], self.patterns, day):
+                    original = await self._commit(source)
+                    return Resolved(original["sha"]) if original else None
+        return None
+
+    async def _as_of(self, moment: datetime) -> Resolved | None:
+        async for commit in self._log(self.default_branch, moment):
+            if datetime.fromisoformat(commit["commit"]["committer"]["date"]) <= moment:
+                return Resolved(commit["sha"])
+        return None
+
+    async def _commit(self, name: str) -> Any:
+        if not _REVISION.fullmatch(name):
+            return None
+        try:
+            return await self.client.get("/repos/{+repo}/commits/{ref}", repo=self.repo, ref=name)
+        except (NotFound, Rejected):
+            return None
+
+    async def _log(self, branch: str, until: datetime | None) -> AsyncIterator[Any]:
+        """The newest commits of a branch, or none if there is no such branch."""
+        moment = until and f"{until:%Y-%m-%dT%H:%M:%SZ}"
+        commits = self.client.pages("/repos/{+repo}/commits{?sha,until}", repo=self.repo, sha=branch, until=moment)
+        try:
+            for _ in range(_COMMITS_READ):
+                yield await anext(commits)
+        except (StopAsyncIteration, NotFound, Rejected):
+            return
