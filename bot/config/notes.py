@@ -1,7 +1,116 @@
 """The `notes:` section of the config."""
 
-from runners.typed import Typed
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator
+
+from bot.notes.names import normal_topic
+from runners.typed import Typed, normal_key
+
+_Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+_Words = Annotated[tuple[_Word, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+_Prefix = Annotated[str, StringConstraints(pattern=r"\S", max_length=40)]
+
+_TESTS = ("test/", "tests/", "test_*", "*_test.*", "conftest.py")
+_DOCS = ("docs/", "doc/", "*.md", "*.rst")
+_TOOLING = ("/.*", "tox.ini", "noxfile.py", "CODEOWNERS")
+
+_DEFAULT_TOPICS: dict[str, dict[str, Any]] = {
+    "bc breaking": {
+        "labels": ["breaking", "breaking change", "bc breaking"],
+        "tags": ["breaking", "breaking change", "bc breaking"],
+    },
+    "deprecation": {
+        "labels": ["deprecation"],
+        "prefixes": ["deprecate"],
+        "tags": ["deprecation"],
+        "verbs": ["deprecate"],
+    },
+    "new features": {
+        "labels": ["feature", "new feature"],
+        "prefixes": ["feat", "feature"],
+        "tags": ["feat", "feature"],
+        "verbs": ["add support", "implement", "introduce"],
+    },
+    "improvements": {"labels": ["enhancement"], "prefixes": ["enh"], "tags": ["enh"]},
+    "bug fixes": {
+        "labels": ["bug", "bugfix"],
+        "prefixes": ["fix", "bug", "bugfix", "hotfix"],
+        "tags": ["fix", "bug", "bugfix"],
+        "verbs": ["fix", "fixes", "fixed"],
+    },
+    "performance": {
+        "labels": ["performance"],
+        "prefixes": ["perf"],
+        "tags": ["perf", "performance"],
+        "verbs": ["speed up", "speedup", "optimize", "optimise"],
+    },
+    "docs": {
+        "labels": ["documentation", "docs"],
+        "prefixes": ["docs", "doc"],
+        "tags": ["docs", "doc"],
+        "paths": _DOCS,
+        "verbs": ["document", "fix typo", "fix typos", "fix a typo"],
+    },
+    "devs": {"prefixes": ["build", "bld"]},
+    "not user facing": {
+        "labels": ["skip changelog", "skip news"],
+        "prefixes": ["chore", "ci", "test", "tests", "tst", "refactor", "style", "maint", "mnt"],
+        "tags": ["ci", "test", "tests", "refactor", "nfc"],
+        "paths": _TESTS + _TOOLING,
+        "verbs": ["refactor"],
+    },
+    "security": {"labels": ["security"], "prefixes": ["security"], "tags": ["security"]},
+}
+
+
+class Rule(Typed):
+    """What speaks for one category or topic."""
+
+    label: Annotated[_Word, StringConstraints(max_length=50)] | None = Field(
+        None, description="The label to apply, when it is not the prefix and the name."
+    )
+    group: _Words = Field((), description="Other names that fold into this one.")
+    labels: _Words = Field((), description="Aliases: other labels that imply this one.")
+    prefixes: _Words = Field((), description="Conventional-commit types, such as `fix` in `fix(io): ...`.")
+    tags: _Words = Field((), description="Title tags, such as `io` in `[io] ...`, `io: ...` or `fix(io): ...`.")
+    paths: _Words = Field((), description="Patterns of changed files, written as in .gitignore.")
+    verbs: _Words = Field((), description="Words that a title begins with.")
 
 
 class NotesConfig(Typed):
     """How pull requests are labelled for release notes."""
+
+    enabled: bool = Field(True, description="Label pull requests, and post a check run.")
+    dry_run: bool = Field(False, description="Change no label; the check run says what would be done.")
+    learn: bool = Field(True, description="Train a model on the repository's history, and use it.")
+    category_prefix: _Prefix = Field("release notes: ", description="What category labels begin with.")
+    topic_prefix: _Prefix = Field("topic: ", description="What topic labels begin with.")
+    merged_label: _Word = Field("Merged", description="The label that a merge bot puts on what it landed.")
+    supporting_paths: _Words = Field(
+        _TESTS + _DOCS, description="Files that do not count against a category whose paths they miss."
+    )
+    categories: dict[_Word, Rule] = Field({}, description="The rules of each category.")
+    topics: dict[_Word, Rule] = Field(
+        {}, validate_default=True, description="The rules of each topic. A key replaces that key of the defaults."
+    )
+
+    @field_validator("categories", mode="before")
+    @classmethod
+    def _names_alone(cls, given: Any) -> Any:
+        return {name: rule or {} for name, rule in given.items()} if isinstance(given, dict) else given
+
+    @field_validator("topics", mode="before")
+    @classmethod
+    def _over_defaults(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        topics: dict[str, Any] = dict(_DEFAULT_TOPICS)
+        for written, rule in given.items():
+            name = normal_topic(str(written))
+            below = topics.get(name, {})
+            if isinstance(rule, dict) and isinstance(below, dict):
+                topics[name] = below | {normal_key(key): value for key, value in rule.items() if value is not None}
+            else:
+                topics[name] = rule or below
+        return topics

@@ -1,0 +1,57 @@
+"""One category and one topic for a pull request: a person's label, else the rules, else the model."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from bot.config.notes import NotesConfig
+from bot.markdown import code
+from bot.notes.choice import Choice, Classification
+from bot.notes.names import name_key
+from bot.notes.pull import PullRequest
+from bot.notes.rules import Rules
+from bot.notes.vocabulary import Vocabulary
+
+
+class Predictor(Protocol):
+    def predict(self, title: str, files: Sequence[str]) -> Classification: ...
+
+
+class Classifier:
+    """Make one for a config, and use it for any number of pull requests."""
+
+    def __init__(self, config: NotesConfig, model: Predictor | None = None) -> None:
+        self._category_rules = Rules(config, "category")
+        self._topic_rules = Rules(config, "topic")
+        self._model = model
+        self.categories = self._category_rules.vocabulary
+        self.topics = self._topic_rules.vocabulary
+
+    def classify(self, pull: PullRequest, api_topic: Choice | None = None) -> Classification:
+        """Every label on `pull` is taken as meant. `api_topic` ranks below those, and above the rules."""
+        category = _by_label(pull, self.categories) or self._category_rules.apply(pull)
+        topic = _by_label(pull, self.topics) or api_topic or self._topic_rules.apply(pull)
+        if self._model is None or (category.name and topic.name):
+            return Classification(category, topic)
+        learned = self._model.predict(pull.title, pull.files)
+        return Classification(
+            _or_learned(category, learned.category, self.categories), _or_learned(topic, learned.topic, self.topics)
+        )
+
+
+def _by_label(pull: PullRequest, vocabulary: Vocabulary) -> Choice | None:
+    by_bots = pull.set_by_bots()
+    by_people = [label for label in pull.labels if name_key(label) not in by_bots]
+    stated = vocabulary.stated(by_people) or vocabulary.stated(pull.labels)
+    if not stated:
+        return None
+    name, label = next(iter(stated.items()))
+    who = "Another app" if name_key(label) in by_bots else "A person"
+    return Choice(name, "label", f"{who} set {code(label)}.")
+
+
+def _or_learned(ruled: Choice, learned: Choice, vocabulary: Vocabulary) -> Choice:
+    if ruled.name or not learned.guesses:
+        return ruled
+    if learned.name:
+        return Choice(vocabulary.fold(learned.name), learned.source, learned.reason, learned.guesses)
+    return Choice(None, None, f"{ruled.reason} {learned.reason}", learned.guesses)

@@ -1,0 +1,39 @@
+"""The topics, and when two spellings are one name."""
+
+from typing import Literal
+
+Kind = Literal["category", "topic"]
+KINDS: tuple[Kind, ...] = ("category", "topic")
+
+UNCATEGORIZED = "Uncategorized"
+UNTOPICED = "Untopiced"
+BREAKING = "bc breaking"
+NOT_USER_FACING = "not user facing"
+
+TOPICS = (
+    BREAKING,
+    "deprecation",
+    "new features",
+    "improvements",
+    "bug fixes",
+    "performance",
+    "docs",
+    "devs",
+    UNTOPICED,
+    NOT_USER_FACING,
+    "security",
+)
+"""In the order of a worksheet."""
+
+
+def name_key(name: str) -> str:
+    """Names are alike in any letter case, and with underscores, hyphens or spaces."""
+    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
+
+
+_TOPIC_BY_KEY = {name_key(topic): topic for topic in TOPICS}
+
+
+def normal_topic(name: str) -> str:
+    """The usual spelling of a topic. One that we do not know is kept."""
+    return _TOPIC_BY_KEY.get(name_key(name), name.strip())

@@ -1,0 +1,55 @@
+"""Between a repository's labels and the names of its categories or topics."""
+
+from collections.abc import Iterable, Mapping
+
+from bot.config.notes import NotesConfig, Rule
+from bot.notes.names import TOPICS, UNCATEGORIZED, UNTOPICED, Kind, name_key
+
+_NO_NAME = {"", name_key(UNCATEGORIZED), name_key(UNTOPICED)}
+# A change that is both breaking and a fix is listed where a reader must not miss it.
+_GRAVITY = sorted(TOPICS, key=lambda topic: topic not in (TOPICS[0], "security"))
+
+
+class Vocabulary:
+    def __init__(self, config: NotesConfig, kind: Kind) -> None:
+        self.kind = kind
+        self.rules: Mapping[str, Rule] = config.categories if kind == "category" else config.topics
+        prefix = config.category_prefix if kind == "category" else config.topic_prefix
+        self._prefix = prefix
+        self._by_label = {name_key(rule.label): name for name, rule in self.rules.items() if rule.label}
+        self._by_alias = {name_key(alias): name for name, rule in self.rules.items() for alias in rule.labels}
+        self._by_name = {name_key(name): name for name in self.rules}
+        for name, rule in self.rules.items():
+            short = self._unprefixed(rule.label or "")
+            self._by_name |= {name_key(member): name for member in (*rule.group, short) if member}
+
+    def fold(self, name: str) -> str:
+        """The name that the notes use for this one: its group's, or its usual spelling. An unknown one is kept."""
+        return self._by_name.get(name_key(name), name.strip())
+
+    def name_of(self, label: str) -> str | None:
+        """What a label of this kind says. None for any other label."""
+        if name := self._by_label.get(name_key(label)):
+            return name
+        written = self._unprefixed(label)
+        return None if name_key(written) in _NO_NAME else self.fold(written)
+
+    def label_of(self, name: str) -> str:
+        rule = self.rules.get(name)
+        return rule.label if rule and rule.label else self._prefix + name
+
+    def stated(self, labels: Iterable[str]) -> dict[str, str]:
+        """The names that labels of this kind state, each with its label, the one that counts first."""
+        return self._ranked({name: label for label in labels if (name := self.name_of(label))})
+
+    def implied(self, labels: Iterable[str]) -> dict[str, str]:
+        """Likewise for aliases."""
+        return self._ranked({name: label for label in labels if (name := self._by_alias.get(name_key(label)))})
+
+    def _ranked(self, found: dict[str, str]) -> dict[str, str]:
+        order = _GRAVITY if self.kind == "topic" else []
+        return dict(sorted(found.items(), key=lambda item: order.index(item[0]) if item[0] in order else len(order)))
+
+    def _unprefixed(self, label: str) -> str:
+        prefix = self._prefix.rstrip()
+        return label[len(prefix) :].strip() if label.lower().startswith(prefix.lower()) else ""
