@@ -1,0 +1,131 @@
+"""Stands between `runners.process` and one command: times it, and leaves none of its processes behind.
+
+It is a program of its own so that it outlives a caller that is killed, and so that the command is forked from a small
+process: peak memory is inherited. It starts once a run, so it imports little.
+"""
+
+import contextlib
+import marshal
+import os
+import select
+import signal
+import sys
+import time
+
+_GRACE = 2.0
+_PATIENCE = 10.0
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class _Tree:
+    """The command and everything that it started."""
+
+    def __init__(self, root: int, wakeup: int) -> None:
+        self.root = root
+        self.wakeup = wakeup
+        self.code: int | None = None
+        self.peak = 0
+
+    def reap(self) -> bool:
+        """Collect the processes that have ended, and say whether any is left."""
+        while True:
+            try:
+                pid, status, usage = os.wait4(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if not pid:
+                return True
+            self.peak = max(self.peak, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+            if pid == self.root:
+                self.code = os.waitstatus_to_exitcode(status)
+
+    def wait(self, seconds: float, *others: int) -> bool:
+        """Sleep until a child ends. True if one of `others` became readable, or we were told to stop."""
+        ready = select.select([self.wakeup, *others], [], [], min(max(seconds, 0), 3600))[0]
+        signals = os.read(self.wakeup, 4096) if self.wakeup in ready else b""
+        return signal.SIGTERM in signals or any(other in ready for other in others)
+
+    def send(self, number: int) -> None:
+        for pid in (-self.root, *(_descendants() if self.reap() else ())):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, number)
+
+    def end(self) -> None:
+        if self.code is None:
+            # sudo and docker pass SIGTERM on, and make deletes a half-written file. SIGKILL allows neither.
+            self.send(signal.SIGTERM)
+            deadline = time.monotonic() + _GRACE
+            while self.reap() and time.monotonic() < deadline:
+                self.wait(0.05)
+        deadline = time.monotonic() + _PATIENCE
+        self.send(signal.SIGKILL)
+        while self.reap() and time.monotonic() < deadline:
+            self.wait(0.05)
+            self.send(signal.SIGKILL)
+
+
+def _descendants() -> list[int]:
+    children: dict[int, list[int]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):  # noqa: PTH208
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:  # noqa: PTH123
+            children.setdefault(int(stat.read().rpartition(b")")[2].split()[1]), []).append(int(name))
+    found = [os.getpid()]
+    for pid in found:
+        found.extend(children.pop(pid, ()))
+    return found[1:]
+
+
+def _adopt_orphans() -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _start(argv: list[str], cwd: str, env: dict[str, str]) -> tuple[int, float]:
+    """The command's pid, and the moment at which it was started."""
+    reader, writer = os.pipe()
+    if pid := os.fork():
+        os.close(writer)
+        return pid, float(os.read(reader, 64))
+    try:
+        os.setsid()
+        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):
+            signal.signal(number, signal.SIG_DFL)
+        os.get_exec_path(env)  # Its first call imports a module, which must not be timed.
+        os.write(writer, repr(time.monotonic()).encode())
+        os.chdir(cwd)
+        os.execvpe(argv[0], argv, env)
+    except (OSError, ValueError) as error:
+        os.write(2, os.fsencode(f"cannot run {argv[0]}: {error}\n"))
+        os._exit(126 if isinstance(error, PermissionError) else 127)
+
+
+def _supervise(channel: int) -> None:
+    """`channel` brings the request and takes the report. Its closing means stop."""
+    os.set_inheritable(channel, False)
+    with open(channel, "rb", closefd=False) as requests:
+        argv, cwd, env, timeout = marshal.load(requests)
+    _adopt_orphans()
+    wakeup, alarm = os.pipe()
+    os.set_blocking(alarm, False)
+    signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+
+    root, started = _start(argv, cwd, env)
+    tree, stopped = _Tree(root, wakeup), False
+    while tree.code is None and not stopped and (left := started + timeout - time.monotonic()) > 0:
+        stopped = tree.wait(left, channel)
+        tree.reap()
+    seconds = time.monotonic() - started
+    timed_out = tree.code is None and not stopped
+    tree.end()
+    code = -signal.SIGKILL.value if tree.code is None else tree.code
+    with contextlib.suppress(ConnectionError):
+        os.write(channel, marshal.dumps((code, seconds, tree.peak, timed_out)))
+
+
+if __name__ == "__main__":
+    _supervise(int(sys.argv[1]))
+    os._exit(0)
