@@ -30,6 +30,13 @@ class Observation(Record):
     values: dict[str, float | str] = {}
     log: str = ""
     """The end of the output, when something went wrong."""
+    metric: str = VALUE
+    """The metric whose search asked for it; empty when none did."""
+    signature: str = ""
+    """How a run crashed, so that one crash is not taken for another."""
+    cached: bool = False
+    """A build that was there already."""
+    warning: str = ""
 
 
 class Commit(Record):

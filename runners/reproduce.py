@@ -1,0 +1,77 @@
+"""The shell command that repeats a bisection on one's own machine."""
+
+import shlex
+
+from runners.spec import Benchmark, Script, Spec
+from runners.units import format_share
+
+_PLAIN_OPTIONS = ("measure", "pattern", "atol", "rtol", "expected", "build", "prebuilt")
+_DURATIONS = ("timeout", "build_timeout", "budget")
+
+
+def command_line(spec: Spec, repo_url: str) -> str:
+    """One command for a POSIX shell, with only the options that differ from their defaults."""
+    words = ["firstbad", "bisect", "--repo", repo_url, "--good", spec.good, "--bad", spec.bad]
+    words += _options(spec.benchmark) + _recipe(spec.benchmark, repo_url)
+    for name, text in spec.files.items():
+        words += ["--file", f"{name}={text}"]
+    if spec.script:
+        return _with_script(words, spec.script)
+    return shlex.join([*words, "--", *_command(spec.benchmark.run or "")])
+
+
+def _options(benchmark: Benchmark) -> list[str]:
+    changed = benchmark.model_dump(exclude_defaults=True)
+    words = []
+    for key in (*_PLAIN_OPTIONS, *_DURATIONS):
+        if key in changed:
+            words += [f"--{key.replace('_', '-')}", _duration(changed[key]) if key in _DURATIONS else str(changed[key])]
+    if "min_change" in changed:
+        words += ["--min-change", format_share(benchmark.min_change)]
+    for name, value in benchmark.env.items():
+        words += ["--env", f"{name}={value}"]
+    for metric in benchmark.metrics:
+        words += ["--metric", metric]
+    switches = {"higher_is_better": "--higher-is-better", "revert": "--no-revert", "incremental": "--incremental"}
+    return words + [flag for key, flag in switches.items() if key in changed]
+
+
+def _duration(seconds: float) -> str:
+    """Exact, where `format_duration` rounds."""
+    unit, size = ("h", 3600) if seconds % 3600 == 0 else ("m", 60) if seconds % 60 == 0 else ("s", 1)
+    return f"{seconds / size:f}".rstrip("0").rstrip(".") + unit
+
+
+def _recipe(benchmark: Benchmark, repo_url: str) -> list[str]:
+    words = []
+    for name, companion in benchmark.companions.items():
+        words += ["--companion", f"{name}={_beside(repo_url, companion.repo)}"]
+        if companion.ref != "HEAD":
+            words += ["--companion-ref", f"{name}={companion.ref}"]
+        if companion.build:
+            words += ["--companion-build", f"{name}={companion.build}"]
+    for download in benchmark.downloads:
+        words += ["--download", download.url, download.sha256 + (f":{download.path}" if download.path else "")]
+    return words
+
+
+def _beside(repo_url: str, repo: str) -> str:
+    """A config's `OWNER/NAME` is on the same server as the repository itself."""
+    if "://" not in repo_url or repo.count("/") != 1 or ":" in repo or repo.startswith((".", "/")):
+        return repo
+    return f"{repo_url.rstrip('/').rsplit('/', 2)[0]}/{repo}.git"
+
+
+def _command(line: str) -> list[str]:
+    """Separate words where the shell would do nothing but split the line; otherwise the line as one argument."""
+    words = line.split(" ")
+    return words if shlex.join(words) == line and "=" not in words[0] else [line]
+
+
+def _with_script(words: list[str], script: Script) -> str:
+    end = "SCRIPT"
+    while end in script.text:
+        end += "_"
+
+    body = script.text.removesuffix("\n")
+    return f"{shlex.join([*words, '--language', script.language, '--script', '-'])} <<'{end}'\n{body}\n{end}"
