@@ -1,0 +1,199 @@
+"""Pull requests from GitHub's GraphQL API: whole, or not at all."""
+
+from collections.abc import AsyncIterator, Iterable, Mapping
+from typing import Any
+
+from bot.github.client import Client
+from bot.github.errors import NotFound, QueryFailed, Unavailable
+from bot.notes.pull import LabelEvent, PullRequest
+
+_Node = dict[str, Any]
+
+_BATCH = 60
+_FILE_LIMIT = 3000  # GitHub lists no more
+_ACTOR = "actor { __typename login } label { name }"
+_LISTS = {
+    "files": ("", "path"),
+    "labels": ("", "name"),
+    "reviews": (", states: [APPROVED]", "state author { login }"),
+    "timelineItems": (
+        ", itemTypes: [LABELED_EVENT, UNLABELED_EVENT, CLOSED_EVENT]",
+        f"__typename ... on LabeledEvent {{ {_ACTOR} }} ... on UnlabeledEvent {{ {_ACTOR} }}"
+        " ... on ClosedEvent { closer { __typename ... on Commit { message } } }",
+    ),
+}
+"""Each list of a pull request, with its filter and its fields."""
+
+
+def _page(name: str, after: str = "") -> str:
+    only, fields = _LISTS[name]
+    return f"{name}(first: 100{after}{only}) {{ pageInfo {{ hasNextPage endCursor }} nodes {{ {fields} }} }}"
+
+
+_FIELDS = "number title body state changedFiles baseRefOid headRefOid author { login } " + " ".join(map(_page, _LISTS))
+_FRAGMENT = f"fragment Pull on PullRequest {{ {_FIELDS} }}"
+
+
+class _BatchSize:
+    """GitHub answers a query that is too heavy with a 502, or in part. Ask for less, and for more again later."""
+
+    def __init__(self) -> None:
+        self.size = _BATCH
+        self._successes = 0
+
+    def shrink(self, asked: int) -> bool:
+        """False when there is no less to ask for."""
+        self.size, self._successes = max(1, asked // 2), 0
+        return asked > 1
+
+    def succeeded(self) -> None:
+        self._successes += 1
+        if self._successes % 5 == 0:
+            self.size = min(_BATCH, self.size * 2)
+
+
+async def fetch_pull(client: Client, repo: str, number: int) -> PullRequest | None:
+    """None when the number is no pull request."""
+    return (await _fetch_batch(client, repo, [number]))[number]
+
+
+async def fetch_pulls(
+    client: Client, repo: str, numbers: Iterable[int]
+) -> AsyncIterator[dict[int, PullRequest | None]]:
+    """A batch at a time, so that the caller can keep what it has when a later one fails."""
+    pending, batch = list(dict.fromkeys(numbers)), _BatchSize()
+    while pending:
+        asked = pending[: batch.size]
+        try:
+            pulls = await _fetch_batch(client, repo, asked)
+        except (Unavailable, QueryFailed):
+            if batch.shrink(len(asked)):
+                continue
+            raise
+        batch.succeeded()
+        del pending[: len(asked)]
+        yield pulls
+
+
+async def fetch_history(client: Client, repo: str, limit: int) -> AsyncIterator[PullRequest]:
+    """The newest pull requests, newest first. Of each, a hundred files are enough to learn from."""
+    selection = (
+        "pullRequests(first: $size, after: $after, orderBy: {field: CREATED_AT, direction: DESC})"
+        " { pageInfo { hasNextPage endCursor } nodes { ...Pull } }"
+    )
+    query = f"{_query(selection, ', $size: Int!, $after: String')} {_FRAGMENT}"
+    after, batch = None, _BatchSize()
+    while limit > 0:
+        size = min(batch.size, limit)
+        try:
+            page = (await _ask(client, repo, query, {"size": size, "after": after})).get("pullRequests")
+            pulls = [await _whole(client, repo, node, file_limit=100) for node in _nodes(page)]
+        except (Unavailable, QueryFailed):
+            if batch.shrink(size):
+                continue
+            raise
+        batch.succeeded()
+        for pull in pulls:
+            yield pull
+        after, limit = _cursor(page), limit - size
+        if after is None:
+            return
+
+
+async def _fetch_batch(client: Client, repo: str, numbers: list[int]) -> dict[int, PullRequest | None]:
+    aliases = {f"pull{number:d}": number for number in numbers}
+    selection = " ".join(f"{alias}: pullRequest(number: {number:d}) {{ ...Pull }}" for alias, number in aliases.items())
+    found = await _ask(client, repo, f"{_query(selection)} {_FRAGMENT}", {})
+    if not aliases.keys() <= found.keys():
+        raise _incomplete()
+    return {
+        number: await _whole(client, repo, found[alias], _FILE_LIMIT) if found[alias] else None
+        for alias, number in aliases.items()
+    }
+
+
+def _query(selection: str, variables: str = "") -> str:
+    return (
+        f"query($owner: String!, $name: String!{variables})"
+        f" {{ repository(owner: $owner, name: $name) {{ {selection} }} }}"
+    )
+
+
+async def _ask(client: Client, repo: str, query: str, variables: Mapping[str, Any]) -> _Node:
+    """The repository's part of the answer. The one error let through is that a number is no pull request."""
+    owner, _, name = repo.partition("/")
+    try:
+        data = await client.graphql(query, {"owner": owner, "name": name, **variables})
+    except QueryFailed as failure:
+        missing = [error for error in failure.errors if error.get("type") == "NOT_FOUND"]
+        if any(error.get("path") == ["repository"] for error in missing):
+            raise NotFound(f"There is no repository {repo}, or this token may not see it", 404) from None
+        if failure.data is None or missing != failure.errors or any(len(e.get("path", ())) > 2 for e in missing):
+            raise
+        data = failure.data
+    repository: _Node | None = data.get("repository")
+    if repository is None:
+        raise _incomplete()
+    return repository
+
+
+async def _whole(client: Client, repo: str, node: _Node, file_limit: int) -> PullRequest:
+    lists: dict[str, list[_Node]] = {name: [] for name in _LISTS}
+    for name, items in lists.items():
+        page = node.get(name)
+        if name == "files" and page is None and not node["changedFiles"]:
+            continue
+        items += _nodes(page)
+        while (after := _cursor(page)) and not (name == "files" and len(items) >= file_limit):
+            selection = f"pullRequest(number: $number) {{ {_page(name, ', after: $after')} }}"
+            query = _query(selection, ", $number: Int!, $after: String")
+            more = await _ask(client, repo, query, {"number": node["number"], "after": after})
+            page = (more.get("pullRequest") or {}).get(name)
+            items += _nodes(page)
+    return _pull(node, lists)
+
+
+def _nodes(page: _Node | None) -> list[_Node]:
+    nodes: list[_Node] | None = page.get("nodes") if page else None
+    if nodes is None or any(node is None for node in nodes):
+        raise _incomplete()
+    return nodes
+
+
+def _cursor(page: Any) -> str | None:
+    return str(page["pageInfo"]["endCursor"]) if page["pageInfo"]["hasNextPage"] else None
+
+
+def _incomplete() -> QueryFailed:
+    return QueryFailed("GitHub's answer about a pull request was incomplete", None, [])
+
+
+def _pull(node: _Node, lists: Mapping[str, list[_Node]]) -> PullRequest:
+    approvers = (_login(review["author"]) for review in lists["reviews"] if review["state"] == "APPROVED")
+    closers = [item.get("closer") or {} for item in lists["timelineItems"] if item["__typename"] == "ClosedEvent"]
+    return PullRequest(
+        number=node["number"],
+        title=node["title"],
+        body=node["body"] or "",
+        files=tuple(file["path"] for file in lists["files"]),
+        labels=tuple(label["name"] for label in lists["labels"]),
+        author=_login(node["author"]),
+        accepters=tuple(sorted({login for login in approvers if login})),
+        label_events=tuple(_label_event(item) for item in lists["timelineItems"] if item.get("label")),
+        changed_files=node["changedFiles"],
+        closed=node["state"] != "OPEN",
+        merged=node["state"] == "MERGED",
+        closing_message=closers[-1].get("message", "") if closers else "",
+        base_sha=node["baseRefOid"],
+        head_sha=node["headRefOid"],
+    )
+
+
+def _label_event(item: _Node) -> LabelEvent:
+    actor = item["actor"]
+    by_bot = bool(actor) and (actor["__typename"] == "Bot" or actor["login"].endswith("[bot]"))
+    return LabelEvent(item["label"]["name"], item["__typename"] == "LabeledEvent", _login(actor), by_bot)
+
+
+def _login(actor: _Node | None) -> str | None:
+    return str(actor["login"]).removesuffix("[bot]") if actor else None
