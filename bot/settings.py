@@ -1,0 +1,60 @@
+"""The server's settings, from its environment."""
+
+import os
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from runners.errors import InputError
+from runners.typed import explain
+
+DEFAULT_DATABASE = "sqlite:///firstbad.db"
+
+
+def _web_address(text: str) -> str:
+    if not text.startswith(("http://", "https://")):
+        raise ValueError("must start with https:// or http://")
+    return text.rstrip("/")
+
+
+_Address = Annotated[str, AfterValidator(_web_address)]
+
+
+class Settings(BaseModel):
+    """Each field is the variable of the same name, in capitals."""
+
+    model_config = ConfigDict(frozen=True, alias_generator=str.upper, populate_by_name=True)
+
+    app_id: str
+    private_key: str = Field(repr=False)
+    webhook_secret: str = Field(repr=False)
+    database_url: str = Field(DEFAULT_DATABASE, repr=False)
+    github_api_url: _Address = "https://api.github.com"
+    public_url: _Address | None = None
+    listen: str = "0.0.0.0"
+    port: int = Field(8080, ge=0, le=65535)
+    admin_token: str | None = Field(None, repr=False)
+    job_lease_seconds: float = Field(15, gt=0)
+    runner_lease_seconds: float = Field(45, gt=0)
+    max_running_per_repo: int = Field(4, gt=0)
+    writes_per_minute: float = Field(60, gt=0)
+    keep_days: float = Field(30, ge=8)
+    """For deliveries and logs. Enterprise Server can repeat a delivery for seven days, and we must still know it."""
+
+    def page_url(self, key: str) -> str | None:
+        return f"{self.public_url}/b/{key}" if self.public_url else None
+
+
+def read_settings() -> Settings:
+    given = {name: value for name, value in os.environ.items() if value.strip() and name.isupper()}
+    if missing := [name for name in ("APP_ID", "PRIVATE_KEY", "WEBHOOK_SECRET") if name not in given]:
+        raise InputError(f"{', '.join(missing)} must be set. `firstbad setup` registers an App and saves them.")
+    try:
+        return Settings.model_validate(given)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+
+
+def database_url() -> str:
+    """For commands that need the database and not the App."""
+    return os.environ.get("DATABASE_URL", "").strip() or DEFAULT_DATABASE

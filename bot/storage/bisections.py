@@ -1,0 +1,200 @@
+"""Bisections and their observations."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import to_jsonable_python
+
+from bot.storage import repositories
+from bot.storage.database import Connection, Database, Serial, insert, metadata
+from bot.storage.repositories import Repo
+from runners.records import Observation, Progress, Result
+from runners.spec import Spec
+
+table = sa.Table(
+    "bisections",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("key", sa.Text, nullable=False, unique=True),
+    sa.Column("origin", sa.Text, nullable=False, unique=True),
+    sa.Column("repo_id", sa.BigInteger, sa.ForeignKey("repositories.id"), nullable=False),
+    sa.Column("issue", sa.Integer, nullable=False),
+    sa.Column("fingerprint", sa.Text, nullable=False, index=True),
+    sa.Column("plan", sa.JSON, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("holder", sa.Text),
+    sa.Column("runner", sa.Text),
+    sa.Column("lease", sa.Text),
+    sa.Column("lease_until", sa.Double),
+    sa.Column("fruitless_claims", sa.Integer, nullable=False),
+    sa.Column("progress", sa.JSON),
+    sa.Column("result", sa.JSON),
+    sa.Column("credits", sa.JSON),
+    sa.Column("withdrawn", sa.Boolean, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("finished_at", sa.Double),
+    sa.Index("bisections_of_an_issue", "repo_id", "issue"),
+)
+observations_table = sa.Table(
+    "observations",
+    metadata,
+    sa.Column("bisection_id", Serial, sa.ForeignKey("bisections.id"), primary_key=True, autoincrement=False),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("observation", sa.JSON, nullable=False),
+    sa.Column("log", sa.Text, nullable=False),  # apart from the rest, because it expires
+)
+
+
+class Plan(BaseModel):
+    """What was asked for, resolved and checked. It never changes."""
+
+    model_config = ConfigDict(frozen=True)
+
+    spec: Spec
+    """Both ends are full shas."""
+    requester: str
+    good_name: str
+    bad_name: str
+    """The ends as they were written."""
+    commits: int
+    benchmark_name: str | None = None
+    options: dict[str, Any] = {}
+    """What the comment set, which a fresh retry lays over the config as it then stands."""
+    runs_on: list[str] = []
+    companions: list[Repo] = []
+    """In the order of the recipe's."""
+    private_companions: list[str] = []
+    needs_scripts: bool = False
+    dispatch: Literal["agent", "actions"] = "agent"
+    spent_before: float = 0.0
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for two plans that measure the same thing over the same range."""
+        measured = self.spec.model_dump_json(exclude={"benchmark": {"budget"}})
+        return hashlib.sha256(measured.encode()).hexdigest()
+
+
+class Credit(BaseModel):
+    """What GitHub knows of a commit that a result names."""
+
+    pull_request: int | None = None
+    login: str | None = None
+    mention: bool = False
+
+
+class Bisection(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: int
+    key: str = Field(repr=False)
+    """The unguessable part of its page's address."""
+    origin: str
+    """The comment or label that asked for it. One origin starts one bisection."""
+    repo: Repo
+    issue: int
+    plan: Plan
+    state: Literal["queued", "running", "done"]
+    holder: str | None
+    """The credential under which it was last claimed."""
+    runner: str | None
+    lease: str | None = Field(repr=False)
+    lease_until: float | None
+    fruitless_claims: int
+    """Claims since the last observation."""
+    progress: Progress | None
+    result: Result | None
+    credits: dict[str, Credit] | None
+    withdrawn: bool
+    """Someone asked for it afresh, so its result no longer stands."""
+    created_at: float
+    finished_at: float | None
+
+
+async def where(
+    conn: Connection, *conditions: sa.ColumnElement[bool], lock: bool = False, newest: int | None = None
+) -> list[Bisection]:
+    """Oldest first. With `lock`, no one else changes them until the transaction ends."""
+    repo_columns = [column.label(f"repository_{column.name}") for column in repositories.table.c]
+    query = sa.select(table, *repo_columns).join(repositories.table).where(*conditions)
+    query = query.order_by(table.c.id.desc()).limit(newest)
+    rows = (await conn.execute(query.with_for_update(of=table) if lock else query)).mappings().all()
+    return [
+        Bisection.model_validate({**row, "repo": Repo(*(row[column.name] for column in repo_columns))})
+        for row in reversed(rows)
+    ]
+
+
+async def one(conn: Connection, *conditions: sa.ColumnElement[bool], lock: bool = False) -> Bisection | None:
+    """The newest that matches."""
+    return next(iter(await where(conn, *conditions, lock=lock, newest=1)), None)
+
+
+async def get(conn: Connection, bisection_id: int, *, lock: bool = False) -> Bisection | None:
+    return await one(conn, table.c.id == bisection_id, lock=lock)
+
+
+async def on_issue(conn: Connection, repo_id: int, issue: int) -> list[Bisection]:
+    return await where(conn, table.c.repo_id == repo_id, table.c.issue == issue)
+
+
+async def confirmed(db: Database, full_name: str | None = None) -> list[Bisection]:
+    """Those that found something and still stand, of one repository or of all."""
+    name = repositories.table.c.full_name
+    of_repo = sa.true() if full_name is None else sa.func.lower(name) == full_name.lower()
+    async with db.read() as conn:
+        ended = await where(conn, table.c.state == "done", ~table.c.withdrawn, of_repo)
+    return [each for each in ended if each.result and each.result.findings]
+
+
+async def create(conn: Connection, origin: str, repo: Repo, issue: int, plan: Plan) -> Bisection:
+    row = {
+        "key": secrets.token_urlsafe(18),
+        "origin": origin,
+        "repo_id": repo.id,
+        "issue": issue,
+        "fingerprint": plan.fingerprint,
+        "plan": plan.model_dump(mode="json"),
+        "state": "queued",
+        "fruitless_claims": 0,
+        "withdrawn": False,
+        "created_at": time.time(),
+    }
+    await conn.execute(insert(conn, table).values(row).on_conflict_do_nothing(index_elements=["origin"]))
+    return (await where(conn, table.c.origin == origin))[0]
+
+
+async def update(conn: Connection, bisection_id: int, **values: object) -> None:
+    stored = to_jsonable_python(values, inf_nan_mode="null")
+    await conn.execute(table.update().where(table.c.id == bisection_id).values(stored))
+
+
+async def count_observations(conn: Connection, bisection_id: int) -> int:
+    query = sa.select(sa.func.count()).where(observations_table.c.bisection_id == bisection_id)
+    return (await conn.execute(query)).scalar_one()
+
+
+async def add_observations(conn: Connection, bisection_id: int, first: int, batch: Sequence[Observation]) -> None:
+    """Observations are numbered, so that a batch sent twice is stored once."""
+    rows = [
+        {
+            "bisection_id": bisection_id,
+            "position": position,
+            "observation": observation.model_dump(mode="json", exclude={"log"}),
+            "log": observation.log.replace("\0", ""),  # PostgreSQL's text cannot hold it
+        }
+        for position, observation in enumerate(batch, first)
+    ]
+    if rows:
+        await conn.execute(insert(conn, observations_table).on_conflict_do_nothing(), rows)
+
+
+async def observations(conn: Connection, bisection_id: int) -> list[Observation]:
+    query = observations_table.select().where(observations_table.c.bisection_id == bisection_id)
+    rows = await conn.execute(query.order_by(observations_table.c.position))
+    return [Observation.model_validate({**row.observation, "log": row.log}) for row in rows]
