@@ -1,0 +1,88 @@
+"""Which files declare operators, on disk or at a commit."""
+
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from runners.errors import InputError
+from runners.git import find_commit, git, git_bytes
+from runners.schemas.catalogue import SIZE_LIMIT, Catalogue, read_catalogue
+from runners.schemas.declarations import CPP_SUFFIXES, YAML_SUFFIXES
+from runners.schemas.diff import SchemaDiff, compare
+
+_FOREIGN_FOLDERS = ("third_party", "third-party", "build", "test", "tests")
+_TEST_FILE = re.compile(r"test_.*|.*_test")
+
+
+def is_source(path: str, patterns: Sequence[str] = ()) -> bool:
+    """Whether to read a file. With no patterns: every `native_functions.yaml` and C++ file of the product itself."""
+    file = PurePosixPath(path)
+    if patterns:
+        readable = file.suffix.lower() in YAML_SUFFIXES + CPP_SUFFIXES
+        return any(path == pattern or (readable and _matches(path, pattern)) for pattern in patterns)
+    if any(map(_is_foreign, file.parent.parts)) or _TEST_FILE.fullmatch(file.stem):
+        return False
+    return file.suffix in CPP_SUFFIXES or (file.stem == "native_functions" and file.suffix in YAML_SUFFIXES)
+
+
+def read_path(source: Path, patterns: Sequence[str] = ()) -> Catalogue:
+    """A file, or the sources under a folder."""
+    if not source.is_dir():
+        return read_catalogue([(str(source), _head(source))])
+    files = (source / path for path in sorted(_listing(source, patterns)) if is_source(path, patterns))
+    return read_catalogue((str(file), _head(file)) for file in files if file.is_file() and not file.is_symlink())
+
+
+def read_commit(repo: Path, ref: str, patterns: Sequence[str] = ()) -> Catalogue:
+    commit = find_commit(repo, ref)
+    if commit is None:
+        git(repo, "rev-parse", "--git-dir")  # a folder that is no repository gets git's own message
+        raise InputError(f"{ref} is no commit of {repo}")
+    blobs = {}
+    for entry in filter(None, git(repo, "ls-tree", "-r", "-z", "--full-tree", commit).split("\0")):
+        facts, _, path = entry.partition("\t")
+        mode, _, blob = facts.split()
+        if mode.startswith("100") and is_source(path, patterns):
+            blobs[path] = blob
+    return read_catalogue(zip(blobs, _contents(repo, list(blobs.values())), strict=True))
+
+
+def changes_between(repo: Path, old: str, new: str, paths: Sequence[str]) -> SchemaDiff:
+    """What became of the operators between two refs. `paths` are patterns; with none, the whole tree is read."""
+    return compare(read_commit(repo, old, paths), read_commit(repo, new, paths))
+
+
+def _matches(path: str, pattern: str) -> bool:
+    """`*` crosses folders, `**/` may stand for none, and a folder stands for all that it holds."""
+    pattern = pattern.removeprefix("./").strip("/")
+    return any(fnmatchcase(path, form) for form in (pattern, pattern.replace("**/", ""), f"{pattern}/*"))
+
+
+def _is_foreign(folder: str) -> bool:
+    return folder.startswith(".") or folder in _FOREIGN_FOLDERS
+
+
+def _head(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(SIZE_LIMIT + 1)
+
+
+def _listing(root: Path, patterns: Sequence[str]) -> Iterator[str]:
+    if (root / ".git").exists():  # a build leaves ignored copies of the sources behind
+        yield from set(git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"))
+        return
+    for folder, children, names in os.walk(root):
+        children[:] = [child for child in children if patterns or not _is_foreign(child)]
+        yield from (Path(folder, name).relative_to(root).as_posix() for name in names)
+
+
+def _contents(repo: Path, blobs: Sequence[str]) -> Iterator[bytes]:
+    output = io.BytesIO(git_bytes(repo, "cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs).encode()))
+    for blob in blobs:
+        size = output.readline().split()[-1]
+        if not size.isdigit():
+            raise InputError(f"{repo} lacks the object {blob}; fetch it in full")
+        yield output.read(int(size) + 1)[:-1]
