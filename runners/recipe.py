@@ -1,8 +1,37 @@
 """How a project is built."""
 
-from pydantic import Field
+import re
+from pathlib import PurePosixPath
+from typing import Annotated
+from urllib.parse import unquote, urlsplit
+
+from pydantic import AfterValidator, Field
 
 from runners.typed import Typed
+
+
+def _checksum(text: str) -> str:
+    digits = text.strip().lower().removeprefix("sha256:")
+    if not re.fullmatch(r"[0-9a-f]{64}", digits):
+        raise ValueError("must be the 64 hexadecimal digits that sha256sum prints")
+    return digits
+
+
+def _folder_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*", name, re.ASCII):
+        raise ValueError("must be a plain name, such as torchvision")
+    return name
+
+
+def stays_inside(path: str) -> bool:
+    """Whether `path`, taken from some folder, is within that folder."""
+    return not path.startswith("/") and ".." not in PurePosixPath(path).parts and "\0" not in path
+
+
+def _place(path: str) -> str:
+    if not stays_inside(path) or not PurePosixPath(path).name:
+        raise ValueError("must be a relative path with no `..`")
+    return path
 
 
 class Companion(Typed):
@@ -16,14 +45,23 @@ class Companion(Typed):
 class Download(Typed):
     """An input or expected output that is fetched once, before the first run."""
 
-    url: str
-    sha256: str
-    path: str | None = Field(None, description="Its place under `$FIRSTBAD_DATA`. `x/y.tgz` unpacks to `x/y`.")
+    url: str = Field(description="An `https` or `http` address.")
+    sha256: Annotated[str, AfterValidator(_checksum)] = Field(description="The file's checksum.")
+    path: Annotated[str, AfterValidator(_place)] | None = Field(
+        None, description="Its place under `$FIRSTBAD_DATA`. `x/y.tgz` unpacks to `x/y`."
+    )
+
+    @property
+    def place(self) -> PurePosixPath:
+        """`path`, or else the last part of the address."""
+        return PurePosixPath(self.path or PurePosixPath(unquote(urlsplit(self.url).path)).name)
 
 
 class Recipe(Typed):
     build: str | None = Field(None, description="A shell line that builds a commit, in its own environment.")
     incremental: bool = Field(False, description="Build every commit in one tree, and keep what each installs.")
     prebuilt: str | None = Field(None, description="A shell line that installs a ready binary of a commit, if any.")
-    companions: dict[str, Companion] = {}
+    prebuilt_list: str | None = Field(None, description="A shell line that prints the commits that have a binary.")
+    submodules: bool = Field(True, description="Check out submodules.")
+    companions: dict[Annotated[str, AfterValidator(_folder_name)], Companion] = {}
     downloads: list[Download] = []

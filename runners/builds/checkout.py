@@ -1,0 +1,80 @@
+"""A commit's files in a folder, with its submodules and a `.git` that works.
+
+Code under test may have changed anything in a reused folder, so our own git never reads the `.git` there. It works
+from the mirror, with an index that is kept elsewhere, and then writes a new `.git` for the build to use.
+"""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from runners.builds.keys import key_of
+from runners.builds.sandbox import Sandbox, refuse_links
+from runners.builds.submodules import Repository, Submodules, gitlinks, without_password
+from runners.git import git
+
+# Handing files to a wrapper's user changes their owner and ctime, which must not count as an edit.
+_READ_TREE = ("-c", "core.checkStat=minimal", "-c", "core.trustctime=false", "-c", "core.splitIndex=false", "read-tree")
+_CONFIG = """[core]
+repositoryformatversion = {version}
+[extensions]
+{object_format}
+[submodule]
+active = .
+[remote "origin"]
+url = "{url}"
+fetch = +refs/heads/*:refs/remotes/origin/*
+"""
+
+
+@dataclass(frozen=True)
+class Checkouts:
+    sandbox: Sandbox
+    submodules: Submodules | None
+    indexes: Path
+    """A folder outside the sandbox. While it is kept, files that a later commit leaves alone are not touched."""
+
+    def write(self, repository: Repository, commit: str, folder: Path, moved: Mapping[str, str]) -> None:
+        """`moved` gives commits for submodules, by path, in place of those that `commit` records."""
+        refuse_links(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.indexes.mkdir(parents=True, exist_ok=True)
+        index = self.indexes / key_of(str(folder))
+        git_dir = Path(git(repository.mirror, "rev-parse", "--absolute-git-dir"))
+        env = {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(index)}
+        links = gitlinks(git(git_dir, "ls-tree", "-rz", commit))
+        if index.exists():
+            for gone in gitlinks(git(folder, "ls-files", "-sz", env=env)).keys() - links.keys():
+                refuse_links(folder / gone)
+                self.sandbox.remove(folder / gone)
+        self.sandbox.remove(folder / ".git")
+        git(folder, *_READ_TREE, "--reset", "-u", "--no-recurse-submodules", "--no-sparse-checkout", commit, env=env)
+        for path in moved.keys() & links.keys():
+            # A build's own `git submodule update` goes by the index.
+            git(folder, "update-index", "--cacheinfo", f"160000,{moved[path]},{path}", env=env)
+        _write_git_dir(folder / ".git", git_dir, commit, repository.url)
+        shutil.copy2(index, folder / ".git/index")
+        if self.submodules and links:
+            for path, inner, pinned in self.submodules.of(repository, commit, {**links, **moved}):
+                within = {
+                    name.removeprefix(f"{path}/"): sha for name, sha in moved.items() if name.startswith(f"{path}/")
+                }
+                self.write(inner, pinned, folder / path, within)
+
+
+def _write_git_dir(folder: Path, mirror: Path, commit: str, url: str) -> None:
+    """A clone that borrows the mirror's objects, and has none of its settings."""
+    for name in ("objects/info", "refs/heads", "refs/tags"):
+        (folder / name).mkdir(parents=True)
+    (folder / "objects/info/alternates").write_text(f"{mirror / 'objects'}\n")
+    (folder / "HEAD").write_text(f"{commit}\n")
+    refs = git(mirror, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
+    (folder / "packed-refs").write_text(refs and refs.replace(" refs/heads/", " refs/remotes/origin/") + "\n")
+    sha256 = len(commit) == 64
+    quoted = without_password(url).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    (folder / "config").write_text(
+        _CONFIG.format(version=int(sha256), object_format="objectformat = sha256" if sha256 else "", url=quoted)
+    )
+    if (mirror / "shallow").exists():
+        shutil.copyfile(mirror / "shallow", folder / "shallow")

@@ -1,0 +1,117 @@
+"""A Python environment for each commit, laid over the user's own."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from runners.errors import InputError
+
+INJECTED = Path(__file__).with_name("injected")
+"""Modules that every environment gets."""
+
+_REDIRECTS = ("PYTHONHOME", "PIP_USER", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
+_UV_REDIRECTS = ("UV_SYSTEM_PYTHON", "UV_PYTHON", "UV_PROJECT_ENVIRONMENT")
+_DESCRIBE = """
+import glob, importlib.metadata, importlib.util, json, os, platform, site, sys, sysconfig
+del sys.path[0]
+found = list(importlib.metadata.distributions())[::-1]
+stdlib = os.path.dirname(os.__file__)
+sites = [path for path in sys.path if path in (site.getusersitepackages(), *site.getsitepackages())]
+paths = [path for path in sys.path if sites and sys.path.index(path) >= sys.path.index(sites[0])]
+scripts = {e.name: e.value for d in found for e in d.entry_points if e.group == "console_scripts"}
+if not importlib.util.find_spec("pip"):
+    paths += glob.glob(os.path.join(sysconfig.get_config_var("WHEEL_PKG_DIR") or stdlib + "/ensurepip/_bundled", "pip-*"))
+print("\\n" + json.dumps({
+    "executable": os.path.realpath(sys.executable),
+    "version": platform.python_version(),
+    "library": os.path.basename(stdlib),
+    "paths": paths,
+    "sites": sites,
+    "programs": sysconfig.get_path("scripts"),
+    "scripts": scripts,
+    "packages": {d.metadata["Name"]: d.version for d in found if d.read_text("METADATA") or d.read_text("PKG-INFO")},
+}))
+"""
+_SCRIPT = """#!/usr/bin/env python
+import sys
+from importlib.metadata import EntryPoint
+if __name__ == "__main__":
+    sys.exit(EntryPoint("", {target!r}, "").load()())
+"""
+
+
+@dataclass(frozen=True)
+class BasePython:
+    """The interpreter whose packages every commit's environment sees."""
+
+    executable: str
+    version: str
+    library: str
+    """The name of its folder under `lib/`."""
+    paths: list[str]
+    sites: list[str]
+    programs: str
+    scripts: dict[str, str]
+    packages: dict[str, str]
+
+
+def find_python(env: Mapping[str, str]) -> BasePython:
+    """That of the active virtual environment, else the one on the path, else ours."""
+    active = f"{env['VIRTUAL_ENV']}/bin/python" if env.get("VIRTUAL_ENV") else "python"
+    plain = {name: value for name, value in env.items() if name != "PYTHONPATH"}
+    for name in dict.fromkeys((active, "python", "python3", sys.executable)):
+        if python := shutil.which(name, path=env.get("PATH")):
+            # `-c` puts the working directory first on the path, and that may be a checkout.
+            code = f"import os; os.chdir('/')\n{_DESCRIBE}"
+            done = subprocess.run([python, "-c", code], env=plain, stdin=subprocess.DEVNULL, capture_output=True)
+            if not done.returncode:
+                return BasePython(**json.loads(done.stdout.splitlines()[-1]))
+    raise InputError("no Python on PATH can start; check PYTHONHOME and LD_LIBRARY_PATH")
+
+
+def site_packages(folder: Path, base: BasePython) -> Path:
+    return folder / "lib" / base.library / "site-packages"
+
+
+def create(folder: Path, base: BasePython) -> None:
+    """Write a virtual environment by hand: `venv` would cost a process, and cannot see another virtual one."""
+    site, programs = site_packages(folder, base), folder / "bin"
+    site.mkdir(parents=True)
+    programs.mkdir()
+    (folder / "lib64").symlink_to("lib")
+    (folder / "pyvenv.cfg").write_text(
+        f"home = {Path(base.executable).parent}\ninclude-system-site-packages = false\nversion = {base.version}\n"
+    )
+    minor = ".".join(base.version.split(".")[:2])
+    for name in ("python", "python3", f"python{minor}"):
+        (programs / name).symlink_to(base.executable)
+    # The base's own scripts name its interpreter, under which `pytest` would test the installed copy.
+    pips = dict.fromkeys(("pip", "pip3", f"pip{minor}"), "pip._internal.cli.main:main")
+    for name, target in {**base.scripts, **pips}.items():
+        script = programs / Path(name).name
+        if not script.exists():
+            script.write_text(_SCRIPT.format(target=target))
+            script.chmod(0o755)
+    for module in INJECTED.glob("*.py"):
+        shutil.copyfile(module, site / module.name)
+    # Read last, by its name. Plain lines are what pip knows to take off the path of an isolated build.
+    lines = [*base.paths, f"import firstbad_base; firstbad_base.attach({base.sites!r})"]
+    (site / "zzz_firstbad_base.pth").write_text("\n".join(lines) + "\n")
+
+
+def activate(env: Mapping[str, str], folder: Path, base: BasePython) -> dict[str, str]:
+    """`env` inside the environment, less whatever would send an installation elsewhere."""
+    path = [str(folder / "bin"), env.get("PATH", os.defpath), base.programs]
+    kept = {name: value for name, value in env.items() if name not in _REDIRECTS + _UV_REDIRECTS}
+    return {
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        **kept,
+        "PIP_USER": "0",
+        "VIRTUAL_ENV": str(folder),
+        "PATH": os.pathsep.join(path),
+    }

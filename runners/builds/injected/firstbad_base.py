@@ -1,0 +1,30 @@
+"""Lets a commit's environment see the user's packages, behind its own. It runs whenever that Python starts."""
+
+from __future__ import annotations
+
+import site
+import sys
+
+
+def attach(folders: list[str]) -> None:
+    """Run the `.pth` files in `folders`, and order the import hooks of editable installations."""
+    finders = sys.meta_path
+    paths = next(finder for finder in finders if getattr(finder, "__name__", "") == "PathFinder")
+    # A hook that the commit appended would lose to a copy on the base's path.
+    own = [finder for finder in finders[finders.index(paths) + 1 :] if finder not in _from_base]
+    for finder in own:
+        finders.remove(finder)
+        finders.insert(finders.index(paths), finder)
+    if _attached:  # Python reads a virtual environment's `.pth` files twice.
+        return
+    _attached.extend(folders)
+    before = list(finders)
+    for folder in folders:
+        site.addsitedir(folder)
+    _from_base.extend(finder for finder in finders if finder not in before)
+    # And a hook that the base put first would win over the commit's package.
+    finders.sort(key=lambda finder: finder in _from_base and "editable" in finder.__module__)
+
+
+_attached: list[str] = []
+_from_base: list[object] = []

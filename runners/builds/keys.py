@@ -1,0 +1,11 @@
+"""Names for what is cached."""
+
+import hashlib
+import json
+
+_LAYOUT = 1
+"""Raised when what is kept under a key changes shape, so that older entries are evicted instead of read."""
+
+
+def key_of(*facts: object) -> str:
+    return hashlib.sha256(json.dumps([_LAYOUT, *facts], sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,110 @@
+"""The one folder that code under test writes to, and the commands that run there.
+
+Mirrors, downloads and the cache's records lie outside it, so that `--wrap` can keep them read-only.
+"""
+
+import os
+import shutil
+import stat
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from runners.errors import InputError
+from runners.host import Host
+from runners.process import Finished, clean_environment, run
+
+_CHORE_TIMEOUT = 600.0
+
+
+class Sandbox:
+    def __init__(self, path: Path, host: Host) -> None:
+        self.path = path
+        self._host = host
+        self._guest: tuple[int, int] | None = None
+        """The user and group of wrapped commands, when they are not ours."""
+
+    def open(self) -> None:
+        """Check that the wrapper runs at all, and learn whose files it makes."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        if not self._host.wrap:
+            return
+        with tempfile.TemporaryDirectory(prefix=".probe-", dir=self.path) as name:
+            probe = Path(name)
+            probe.chmod(0o777)
+            done = self._chore('cd "$1" && { touch made || true; }', probe)
+            if done.code:
+                raise InputError(
+                    f"--wrap cannot run a command in {self.path} (exit status {done.code}): {done.stderr.strip()}"
+                )
+            with suppress(FileNotFoundError):
+                made = (probe / "made").lstat()
+                self._guest = (made.st_uid, made.st_gid) if made.st_uid != os.geteuid() else None
+
+    def environment(self) -> dict[str, str]:
+        env = {"FIRSTBAD_SANDBOX": str(self.path)}
+        if self._guest:  # git distrusts a checkout that another user owns.
+            env |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "safe.directory", "GIT_CONFIG_VALUE_0": "*"}
+        return env
+
+    def shell(self, line: str, cwd: Path, env: Mapping[str, str], timeout: float) -> Finished:
+        return run(
+            ["sh", "-c", line], cwd=cwd, env=env, timeout=timeout, cancel=self._host.cancel, wrap=self._host.wrap
+        )
+
+    def provide(self, name: str) -> None:
+        """See that there is a folder of that name, which commands can write to."""
+        with suppress(FileExistsError):
+            (self.path / name).mkdir()
+            self.share(self.path / name)
+
+    def share(self, folder: Path) -> None:
+        """Let a wrapper's other user write to what we made in `folder`."""
+        if not self._guest:
+            return
+        user, group = self._guest
+        if os.geteuid() and group not in os.getgroups():
+            raise InputError(f"--wrap runs commands in group {group}; add the runner's user to that group")
+        for path, found in walk(folder):
+            if found.st_uid != os.geteuid() or stat.S_ISLNK(found.st_mode):
+                continue
+            if os.geteuid():
+                os.chown(path, -1, group, follow_symlinks=False)
+                path.chmod(found.st_mode | (found.st_mode & 0o700) >> 3)
+            else:
+                os.chown(path, user, group, follow_symlinks=False)
+
+    def remove(self, path: Path) -> None:
+        """Delete whatever is at `path`, following no link."""
+        if path.is_symlink() or not path.is_dir():
+            path.unlink(missing_ok=True)
+            return
+        shutil.rmtree(path, ignore_errors=True)
+        if path.exists():  # Read-only folders, as Go and Bazel leave, or another user's.
+            self._chore('chmod -R u+rwX "$1"; rm -rf "$1"', path)
+            shutil.rmtree(path, ignore_errors=True)
+
+    def _chore(self, line: str, path: Path) -> Finished:
+        env = {**clean_environment(), **self.environment()}
+        argv = ["sh", "-c", line, "sh", str(path)]
+        return run(argv, cwd=self.path, env=env, timeout=_CHORE_TIMEOUT, cancel=threading.Event(), wrap=self._host.wrap)
+
+
+def walk(top: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    """`top` and all that can be read below it, following no link."""
+    pending = [top]
+    while pending:
+        path = pending.pop()
+        with suppress(OSError):
+            found = path.lstat()
+            if stat.S_ISDIR(found.st_mode):
+                pending.extend(path.iterdir())
+            yield path, found
+
+
+def refuse_links(path: Path) -> None:
+    """Code under test could turn a folder into a link, to have us read or write where it may not."""
+    if os.path.realpath(path) != str(path):
+        raise InputError(f"{path} leads through a symbolic link")

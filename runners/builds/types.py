@@ -1,0 +1,44 @@
+"""What is asked of a workspace, and what it gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Revision:
+    """Everything that is checked out for one build. Commits are full shas, and need no ref."""
+
+    commit: str
+    companions: tuple[tuple[str, str], ...] = ()
+    """Name and commit. They are built in the recipe's order."""
+    submodules: tuple[tuple[str, str], ...] = ()
+    """Path from the target's root, and the commit to use in place of the recorded one."""
+    prebuilt: bool = False
+    """Run the recipe's `prebuilt` line in place of its `build`."""
+
+
+@dataclass(frozen=True)
+class BuildOutcome:
+    ok: bool
+    seconds: float
+    log: str = ""
+    """The end of the output of the step that failed."""
+    cached: bool = False
+    timed_out: bool = False
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where and how to run a built revision."""
+
+    cwd: Path
+    env: Mapping[str, str]
+
+
+class BuildLost(Exception):
+    """A revision was evicted, and did not build again."""
+
+    def __init__(self, outcome: BuildOutcome) -> None:
+        super().__init__(outcome.log)
+        self.outcome = outcome

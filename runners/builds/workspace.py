@@ -1,0 +1,183 @@
+"""The runnable commits of one bisection."""
+
+import re
+import secrets
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Self
+
+from runners.builds import downloads
+from runners.builds.builder import Builder
+from runners.builds.cache import Cache, Entry
+from runners.builds.keys import key_of
+from runners.builds.sandbox import Sandbox
+from runners.builds.tree import Tree
+from runners.builds.types import BuildLost, BuildOutcome, Place, Revision
+from runners.errors import InputError
+from runners.host import Host, Source
+from runners.spec import Benchmark
+
+
+class Workspace:
+    """Use it as a context manager, from one thread. Any number of processes may share a `root`.
+
+    Entering fetches the downloads and tries `host.wrap`, and raises `InputError` if either fails. Whatever runs a
+    command raises `Cancelled` once `host.cancel` is set.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        mirror: Path,
+        benchmark: Benchmark,
+        host: Host,
+        source: Source,
+        companion_mirrors: Mapping[str, Path],
+    ) -> None:
+        self._root = root.resolve()
+        self._benchmark = benchmark
+        self._host = host
+        self._sandbox = Sandbox(self._root / "sandbox", host)
+        self._cache = Cache(self._root / "builds", self._sandbox, host.disk_limit)
+        self._builder = Builder(self._root, self._sandbox, benchmark, host, source, mirror, companion_mirrors)
+        self._recipe_key = self._builder.key()
+        self._tree: Tree | None = None
+        self._held: dict[Revision, Entry] = {}
+        self._kept: set[Revision] = set()
+        self._own_keys: set[str] = set()
+        self._salt = secrets.token_hex()
+        self.data = downloads.data_folder(benchmark.downloads, self._root)
+        """The folder that commands know as `$FIRSTBAD_DATA`."""
+
+    def __enter__(self) -> Self:
+        benchmark = self._benchmark
+        self._sandbox.open()
+        downloads.provide(benchmark.downloads, self._root, timeout=benchmark.build_timeout, cancel=self._host.cancel)
+        if benchmark.incremental:
+            self._sandbox.provide("ccache")
+            if benchmark.build:
+                self._tree = Tree(self._recipe_key, self._cache, self._sandbox)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for key in self._own_keys:
+            self._cache.forget(key)
+        self._release(self._held)
+        if self._tree:
+            self._tree.release()
+        self._cache.evict()
+
+    def build(self, revision: Revision, *, fresh: bool = False) -> BuildOutcome:
+        """Make `revision` runnable. `fresh` passes over the cache, and an incremental tree starts clean.
+
+        A failed build is tried once more from clean, unless it timed out, and no failure is cached. With
+        `revision.prebuilt` a failure means that there is no binary.
+        """
+        started = time.monotonic()
+        key = self._key(revision)
+        if fresh:
+            self._release([revision])
+            self._cache.forget(key)
+        if self._find(revision):
+            return BuildOutcome(True, time.monotonic() - started, cached=True)
+        outcome = self._attempt(revision, key, clean=fresh)
+        if not (outcome.ok or outcome.timed_out or revision.prebuilt):
+            outcome = self._attempt(revision, key, clean=True)
+        self._release(self._held.keys() - self._kept - {revision})
+        self._cache.evict()
+        return replace(outcome, seconds=time.monotonic() - started)
+
+    def place(self, revision: Revision) -> Place:
+        """Where to run `revision`, until the next call of `place` or `build`. An evicted build is made again."""
+        if not self._find(revision) and not (outcome := self.build(revision)).ok:
+            raise BuildLost(outcome)
+        folder = self._held[revision].folder
+        if self._tree:
+            self._tree.point_at(folder)
+        return Place(folder / "src", self._builder.environment(revision, folder))
+
+    def keep(self, revisions: Iterable[Revision]) -> None:
+        """Name the current ends, in place of the earlier ones. No bisection evicts them, whatever the limit."""
+        self._kept = set(revisions)
+        for revision in self._kept:
+            self._find(revision)
+
+    def submodule(self, commit: str, path: str, commits: Sequence[str]) -> Path:
+        """The mirror of the submodule that `commit` has at `path`, holding `commits`. Raises `GitError`."""
+        return self._builder.submodules.find(self._builder.target, commit, path, commits).mirror
+
+    def binaries(self, commits: Sequence[str]) -> set[str] | None:
+        """Those of `commits`, oldest first, that `prebuilt_list` names. None if the recipe has no such line."""
+        if not self._benchmark.prebuilt_list:
+            return None
+        newest = Revision(commits[-1])
+        with self._temporary() as entry:
+            self._builder.lay_out(newest, entry.folder, entry.notes)
+            env = self._builder.environment(newest, entry.folder)
+            line, timeout = self._benchmark.prebuilt_list, self._benchmark.build_timeout
+            done = self._sandbox.shell(line, entry.folder / "src", env, timeout)
+        if done.code or done.timed_out:
+            raise InputError(self._builder.log("The prebuilt_list command", done))
+        named = set(re.findall(r"[0-9a-f]{7,64}", done.stdout.lower()))
+        return {commit for commit in commits if any(commit[:length] in named for length in range(7, len(commit) + 1))}
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty folder that wrapped commands can write to. Links that they leave in it may lead anywhere."""
+        with self._temporary() as entry:
+            self._sandbox.provide(entry.folder.name)
+            yield entry.folder
+
+    @contextmanager
+    def _temporary(self) -> Iterator[Entry]:
+        entry = self._cache.new("scratch")
+        try:
+            yield entry
+        finally:
+            entry.delete()
+            entry.release()
+
+    def _key(self, revision: Revision) -> str:
+        recipe = self._benchmark
+        if revision.prebuilt:
+            return key_of(self._recipe_key, astuple(revision), recipe.prebuilt)
+        if recipe.build or any(companion.build for companion in recipe.companions.values()):
+            return key_of(self._recipe_key, astuple(revision), self._tree and self._tree.name)
+        # A bare checkout is cheap, and holds whatever its runs wrote. No later bisection gets it.
+        key = key_of(self._salt, astuple(revision))
+        self._own_keys.add(key)
+        return key
+
+    def _find(self, revision: Revision) -> bool:
+        if revision in self._held and not self._held[revision].present:
+            self._release([revision])
+        if revision not in self._held and (entry := self._cache.find(self._key(revision))):
+            self._held[revision] = entry
+        return revision in self._held
+
+    def _release(self, revisions: Iterable[Revision]) -> None:
+        for revision in self._held.keys() & set(revisions):
+            self._held.pop(revision).release()
+
+    def _attempt(self, revision: Revision, key: str, *, clean: bool) -> BuildOutcome:
+        entry = self._cache.new(key)
+        with ExitStack() as unless_built:
+            unless_built.callback(entry.release)
+            unless_built.callback(entry.delete)
+            entry.clear()
+            if self._tree and not revision.prebuilt:
+                with self._tree.open(clean=clean) as stage:
+                    outcome = self._builder.build(revision, stage, self._tree.notes)
+                    if outcome.ok:
+                        self._tree.copy_to(entry.folder)
+                        self._sandbox.share(entry.folder)
+            else:
+                outcome = self._builder.build(revision, entry.folder, entry.notes)
+            if outcome.ok:
+                entry.finish()
+                self._held[revision] = entry
+                unless_built.pop_all()
+        return outcome
