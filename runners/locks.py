@@ -34,6 +34,8 @@ def try_lock(path: Path, *, shared: bool = False) -> Lock | None:
         descriptor = os.open(path, flags)
     except FileNotFoundError:
         descriptor = os.open(path, flags | os.O_CREAT, 0o644)
+        with suppress(PermissionError):  # Whatever the umask, other users' runners must be able to open it.
+            os.fchmod(descriptor, 0o644)
     file = os.fdopen(descriptor, "rb")
     with suppress(BlockingIOError):
         fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)

@@ -25,7 +25,8 @@ sites = [path for path in sys.path if path in (site.getusersitepackages(), *site
 paths = [path for path in sys.path if sites and sys.path.index(path) >= sys.path.index(sites[0])]
 scripts = {e.name: e.value for d in found for e in d.entry_points if e.group == "console_scripts"}
 if not importlib.util.find_spec("pip"):
-    paths += glob.glob(os.path.join(sysconfig.get_config_var("WHEEL_PKG_DIR") or stdlib + "/ensurepip/_bundled", "pip-*"))
+    bundled = sysconfig.get_config_var("WHEEL_PKG_DIR") or stdlib + "/ensurepip/_bundled"
+    paths += glob.glob(os.path.join(bundled, "pip-*"))
 print("\\n" + json.dumps({
     "executable": os.path.realpath(sys.executable),
     "version": platform.python_version(),

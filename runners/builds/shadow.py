@@ -23,13 +23,13 @@ def _normal(name: str) -> str:
     return re.sub(r"[-_.]+", "_", name).lower()
 
 
-def _project_name(checkout: Path) -> str | None:
+def _project_name(checkout: Path) -> str:
     for file, pattern in _NAME.items():
         if (checkout / file).is_file():
             text = (checkout / file).read_text(encoding="utf-8-sig", errors="replace")
             if match := re.search(pattern, text, re.MULTILINE | re.DOTALL):
                 return _normal(match[1])
-    return None
+    return ""
 
 
 @contextmanager

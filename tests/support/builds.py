@@ -1,5 +1,7 @@
 """Workspaces over real repositories, and small projects to build in them."""
 
+import json
+import os
 import sys
 import threading
 from pathlib import Path
@@ -40,3 +42,46 @@ def output_of(space, revision, line, wrap=()):
     done = run_in(space, revision, line, wrap)
     assert done.code == 0, done.stderr
     return done.stdout.strip()
+
+
+_NVIDIA_SMI = """
+import json, sys
+state = json.load(open(sys.argv[0] + ".json"))
+if state["broken"]:
+    print("NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.")
+    sys.exit(9)
+options = dict(argument.split("=") for argument in sys.argv[1:])
+assert options["--format"] == "csv,noheader,nounits"
+for index, (uuid, model) in enumerate(state["gpus"]):
+    if options.get("--id", uuid) != uuid:
+        continue
+    facts = {
+        "index": str(index), "uuid": uuid, "name": model, "driver_version": "550.54.15",
+        "utilization.gpu": state["loads"].get(uuid, "0"),
+        "clocks.sm": "1275", "clocks.max.sm": "1410", "clocks.mem": "1593", "clocks.max.mem": "1593",
+    }
+    if "--query-gpu" in options:
+        print(", ".join(facts[field] for field in options["--query-gpu"].split(",")))
+    elif options["--query-compute-apps"] == "pid,process_name" and uuid in state["processes"]:
+        print(state["processes"][uuid])
+"""
+
+
+class NvidiaSmi:
+    """A stand-in for the driver's command. A process with `env` finds it, and locks its GPUs in a private folder."""
+
+    def __init__(self, folder, models=("NVIDIA A100-SXM4-80GB",)):
+        folder.mkdir(parents=True)
+        self.uuids = [f"GPU-{index}f3c9d2e-1a2b-4c5d-8e9f-0123456789ab" for index in range(len(models))]
+        self.env = {"PATH": f"{folder}:{os.environ['PATH']}", "FIRSTBAD_GPU_LOCKS": str(folder)}
+        self._gpus = list(zip(self.uuids, models, strict=True))
+        self._program = folder / "nvidia-smi"
+        self._program.write_text(f"#!{sys.executable} -S{_NVIDIA_SMI}")
+        self._program.chmod(0o755)
+        self.set()
+
+    def set(self, *, processes=None, loads=None, broken=False):
+        state = {"gpus": self._gpus, "processes": processes or {}, "loads": loads or {}, "broken": broken}
+        draft = self._program.with_suffix(".draft")
+        draft.write_text(json.dumps(state))
+        draft.rename(self._program.with_suffix(".json"))
