@@ -1,0 +1,198 @@
+"""What the stand-in remembers."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from bot.standin.gitstore import ChangedFile, GitStore
+
+Json = dict[str, Any]
+
+LISTED_FILES = 3000  # of a pull request; GitHub counts the rest but does not list them
+
+
+def timestamp(when: datetime | None = None) -> str:
+    return (when or datetime.now(UTC)).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass
+class Label:
+    id: int
+    name: str
+    color: str = "ededed"
+    description: str | None = None
+
+
+@dataclass
+class Event:
+    id: int
+    kind: str  # labeled, unlabeled, closed, reopened or merged
+    actor: str | None  # here and below, None is a deleted account and a login that ends in [bot] is a bot
+    label: Label | None = None
+    commit: str | None = None
+    created_at: str = field(default_factory=timestamp)
+
+
+@dataclass
+class Review:
+    id: int
+    author: str | None
+    state: str
+    commit: str
+    created_at: str = field(default_factory=timestamp)
+
+
+@dataclass
+class Pull:
+    base_ref: str
+    base_sha: str
+    head_ref: str
+    head_sha: str
+    files: list[ChangedFile]
+    draft: bool = False
+    merged_by: str | None = None
+    merge_commit: str | None = None  # stays None when a merge bot lands the change
+    reviews: list[Review] = field(default_factory=list)
+
+
+@dataclass
+class Issue:
+    id: int
+    number: int
+    title: str
+    body: str | None
+    author: str | None
+    pull: Pull | None = None
+    labels: list[Label] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    comments: list["Comment"] = field(default_factory=list)
+    created_at: str = field(default_factory=timestamp)
+    updated_at: str = field(default_factory=timestamp)
+    closed_at: str | None = None
+
+
+@dataclass
+class Comment:
+    id: int
+    number: int
+    author: str | None
+    body: str
+    reactions: list[Json] = field(default_factory=list)
+    created_at: str = field(default_factory=timestamp)
+    updated_at: str = field(default_factory=timestamp)
+
+
+@dataclass
+class Repository:
+    id: int
+    full_name: str
+    git: GitStore
+    private: bool
+    default_branch: str
+    installation: int | None = None
+    former_names: set[str] = field(default_factory=set)
+    roles: dict[str, str] = field(default_factory=dict)  # by login in lower case
+    labels: dict[str, Label] = field(default_factory=dict)  # by name in lower case
+    issues: dict[int, Issue] = field(default_factory=dict)
+    comments: dict[int, Comment] = field(default_factory=dict)
+    pulls_of: dict[str, list[Issue]] = field(default_factory=dict)  # by commit
+    check_runs: dict[int, Json] = field(default_factory=dict)
+
+    @property
+    def owner(self) -> str:
+        return self.full_name.partition("/")[0]
+
+    @property
+    def name(self) -> str:
+        return self.full_name.partition("/")[2]
+
+    def role(self, login: str) -> str:
+        return self.roles.get(login.lower(), "none" if self.private else "read")
+
+    def pulls(self) -> list[Issue]:
+        return [issue for issue in self.issues.values() if issue.pull]
+
+    def associated_pulls(self, sha: str) -> list[Issue]:
+        """Like GitHub, this leaves out a pull request that was closed without a merge."""
+        pulls = self.pulls_of.get(sha, [])
+        return [issue for issue in pulls if not issue.closed_at or (issue.pull and issue.pull.merge_commit)]
+
+
+@dataclass
+class Installation:
+    id: int
+    account: str
+    created_at: str = field(default_factory=timestamp)
+
+
+@dataclass
+class Token:
+    """An installation's token, or a person's when `installation` is None."""
+
+    login: str
+    installation: int | None
+    permissions: dict[str, str]
+    repository_ids: list[int] | None  # None is all of them
+    expires_at: float
+
+
+@dataclass
+class Request:
+    """One call to the API. `path` is as sent, without the query or an Enterprise Server's prefix."""
+
+    method: str
+    path: str
+    query: dict[str, str]
+    body: Any
+    installation: int | None = None
+    status: int | None = None  # None when the connection was dropped
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path}"
+
+
+@dataclass
+class World:
+    app_id: str
+    private_key: str
+    webhook_secret: str
+    permissions: dict[str, str]
+    events: list[str]
+    enterprise: bool
+    send_event: Callable[[str, Json], object] = field(init=False)
+    slug: str = "firstbad"
+    url: str = ""
+    token_life: float = 3600
+    repositories: dict[int, Repository] = field(default_factory=dict)
+    installations: dict[int, Installation] = field(default_factory=dict)
+    tokens: dict[str, Token] = field(default_factory=dict)
+    accounts: dict[str, str] = field(default_factory=dict)  # logins by email address
+    manifests: dict[str, Json] = field(default_factory=dict)  # by one-time code
+    requests: list[Request] = field(default_factory=list)
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    ids: Iterator[int] = field(default_factory=lambda: itertools.count(5_000_000_001))  # GitHub's outgrew 32 bits
+
+    @property
+    def api_url(self) -> str:
+        return f"{self.url}/api/v3" if self.enterprise else self.url
+
+    @property
+    def app_login(self) -> str:
+        return f"{self.slug}[bot]"
+
+    def find(self, full_name: str) -> Repository | None:
+        """The repository that has this name, or else one that had it."""
+        wanted, repositories = full_name.lower(), self.repositories.values()
+        named = (repo for repo in repositories if repo.full_name.lower() == wanted)
+        renamed = (repo for repo in repositories if wanted in repo.former_names)
+        return next(itertools.chain(named, renamed), None)
+
+    def installed(self, installation: int | None) -> list[Repository]:
+        return [repo for repo in self.repositories.values() if repo.installation == installation]
+
+    def label(self, repo: Repository, name: str) -> Label:
+        """The label of that name in any case, made if there is none."""
+        return repo.labels.setdefault(name.lower(), Label(next(self.ids), name))
