@@ -1,0 +1,61 @@
+"""`firstbad notes draft`."""
+
+from pathlib import Path
+
+import click
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("old", metavar="FROM")
+@click.argument("new", metavar="TO")
+@click.option(
+    "--repo",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default=".",
+    help="A clone, which may be bare.",
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="results",
+    show_default=True,
+    help="The folder of the draft.",
+)
+@click.option("--config", type=_FILE, help="Rules to use in place of the repository's .github/firstbad.yml.")
+@click.option(
+    "--model",
+    type=click.Path(exists=True, path_type=Path),
+    help="A model from `firstbad notes train`, for what labels and rules leave open.",
+)
+@click.option("--github", metavar="OWNER/NAME", help="The repository on GitHub, when the clone does not tell.")
+@click.option("--database", metavar="URL", help="The server's database, for Tracked Regressions.")
+@click.option("--refresh", is_flag=True, help="Fetch every pull request again, to see labels that changed.")
+def draft(
+    old: str,
+    new: str,
+    repo: Path,
+    out: Path,
+    config: Path | None,
+    model: Path | None,
+    github: str | None,
+    database: str | None,
+    refresh: bool,
+) -> None:
+    """Draft the release notes for what came after FROM, up to TO.
+
+    Run it again to add new commits; what you edited is kept. With GITHUB_TOKEN it reads the pull requests' labels,
+    and without it works from git alone. It exits with 1 when GitHub failed and the draft may lack labels.
+    """
+    from bot.notes.drafting import draft as drafting
+
+    predictor = None
+    if model:
+        from bot.notes.learning.model import Model
+
+        predictor = Model.load(model)
+    report = drafting.draft(drafting.Request(repo, old, new, out, config, predictor, github, database, refresh))
+    click.echo(report.brief())
+    if report.failure:
+        raise click.ClickException(report.failure)

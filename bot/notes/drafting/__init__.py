@@ -1,0 +1,1 @@
+"""From two refs to a commit list, worksheets and release notes."""

@@ -1,0 +1,127 @@
+"""One run: history gives the commit list, the list gives the worksheets, and the worksheets give the notes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bot.config.model import Config
+from bot.notes.classify import Classifier, Predictor
+from bot.notes.drafting import commitlist, pages, review
+from bot.notes.drafting import report as reports
+from bot.notes.drafting.api_changes import api_changes
+from bot.notes.drafting.document import Document
+from bot.notes.drafting.features import gather
+from bot.notes.drafting.folder import Folder, locked, write_text
+from bot.notes.drafting.history import History, read_history
+from bot.notes.drafting.memory import Memory
+from bot.notes.drafting.merge import Edits, merge_page, merge_worksheets
+from bot.notes.drafting.origin import Origin, find_origin, read_config
+from bot.notes.drafting.pages import Bullet
+from bot.notes.drafting.reconcile import Reconciled, RowFinder, reconcile
+from bot.notes.drafting.report import Report
+from bot.notes.drafting.rows import References, bullet, first_rows, joined
+from bot.notes.drafting.shipped import Shipped, what_shipped
+from bot.notes.names import normal_topic
+
+
+@dataclass(frozen=True)
+class Request:
+    repo: Path
+    old: str
+    new: str
+    out: Path
+    config: Path | None = None
+    model: Predictor | None = None
+    github: str | None = None
+    database: str | None = None
+    refresh: bool = False
+
+
+def draft(request: Request) -> Report:
+    history = read_history(request.repo, request.old, request.new)
+    config = read_config(request.repo, history.end, request.config)
+    origin = find_origin(request.repo, history.changes, request.github)
+    with locked(request.out):
+        return _Run(request, history, config, origin).finish()
+
+
+class _Run:
+    def __init__(self, request: Request, history: History, config: Config, origin: Origin | None) -> None:
+        self._request, self._history, self._config, self._origin = request, history, config, origin
+        self._site = origin.url if origin else ""
+        self._folder = Folder(request.out)
+        self._shipped: Shipped = what_shipped(history)
+        self._classifier = Classifier(config.notes, request.model)
+        self._report = Report()
+
+    def finish(self) -> Report:
+        request, folder, report, changes = self._request, self._folder, self._report, self._history.changes
+        extra = self._extra_sections()
+        pulls = gather(changes, self._origin, request.repo, request.out, report, refresh=request.refresh)
+        fresh = first_rows(changes, pulls, self._shipped, self._classifier, self._site)
+        references = References({sha: pull.number for sha, pull in pulls.items() if pull.number}, self._site)
+        finder = RowFinder(fresh, references.pulls)
+        listed = reconcile(folder.commits.rows, fresh, finder, self._shipped, folder.memory, report)
+
+        sheets = pages.worksheets(self._bullets(listed, finder, references))
+        live = _references(sheets)
+        edits = Edits(cancelled=_references(folder.memory.worksheets) - live)
+        files = merge_worksheets(folder.memory.worksheets, folder.worksheets, sheets, edits)
+        bullets = [self._folded(each) for text in files.values() for each in pages.bullets_of(text)]
+        notes = pages.notes(f"Changes since {request.old}", bullets, extra)
+        files[pages.NOTES] = merge_page(folder.memory.notes, folder.files.get(pages.NOTES, ""), notes, edits)
+        rows = [*listed.rows.values(), *listed.strays]
+        files[commitlist.NAME] = commitlist.format_commitlist(replace(folder.commits, rows=rows))
+        memory = Memory(run=folder.memory.run + 1, rows=listed.remembered, worksheets=sheets, notes=notes, extra=extra)
+        folder.save(files, memory, list(dict.fromkeys(edits.removed)))
+
+        report.summary.insert(0, f"Commits from {request.old} to {request.new}: {len(fresh):,} ({report.added:,} new).")
+        if folder.commits.preamble:
+            report.add(f"Left out from above the header of {commitlist.NAME}", folder.commits.preamble)
+        unshipped = {references.key(sha, fresh[sha]) for sha in self._shipped.skips} - live
+        review.review_history(listed.rows, self._shipped, report)
+        review.review_edits(edits, report)
+        review.review_pages(bullets, files[pages.NOTES], unshipped, report)
+        report.summary.append(f"Wrote {commitlist.NAME}, the worksheets and {pages.NOTES} in {request.out}.")
+        write_text(request.out / reports.NAME, report.whole())
+        return report
+
+    def _extra_sections(self) -> dict[str, list[str]]:
+        request, history = self._request, self._history
+        # A run without the database knows nothing new of regressions, and keeps those that the last one listed.
+        regressions = self._folder.memory.extra.get(pages.REGRESSIONS, [])
+        if request.database:
+            from bot.notes.drafting.regressions import read_bisections, tracked_regressions  # loads SQLAlchemy
+
+            bisections = read_bisections(request.database, self._origin)
+            changes = {change.sha: change for change in history.changes}
+            regressions = tracked_regressions(bisections, changes, self._shipped, self._site, self._report)
+        elif regressions:
+            self._report.add("Kept from an earlier run; give --database to bring it up to date", pages.REGRESSIONS)
+        return {
+            pages.REGRESSIONS: regressions,
+            pages.API_CHANGES: api_changes(request.repo, history, self._config.api.schemas, self._report),
+        }
+
+    def _bullets(self, listed: Reconciled, finder: RowFinder, references: References) -> list[Bullet]:
+        rows = dict(listed.rows)
+        for at, row in enumerate(listed.strays):
+            name, label = row["commit_hash"].strip().lower(), f"{row['commit_hash'][:10]} {row['title']}"
+            if finder.by_hash(name):
+                continue
+            if name and any(sha.startswith(name) for sha in listed.remembered):
+                self._report.add("No longer in the range: kept in the list, and left out of the notes", label)
+            else:
+                self._report.add("No commit of the range: kept, and listed as the row says", label)
+                if row["title"].strip() or row.get("new_title", "").strip():
+                    rows[name if name and name not in rows else f"row {at}"] = row
+        groups = joined(rows, finder, self._shipped, self._report)
+        return [bullet(members, rows, references, self._shipped, self._classifier) for members in groups.values()]
+
+    def _folded(self, found: Bullet) -> Bullet:
+        """A person may have spelled a worksheet's heading another way."""
+        return replace(found, topic=normal_topic(self._classifier.topics.fold(found.topic)))
+
+
+def _references(texts: Mapping[str, str]) -> set[str]:
+    return {reference for text in texts.values() for reference in Document(text).references()}

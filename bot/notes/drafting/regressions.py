@@ -1,0 +1,79 @@
+"""Tracked Regressions: what the server's bisections found, as far as it is in the release."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from bot.markdown import code
+from bot.notes.drafting.history import Change
+from bot.notes.drafting.origin import Origin
+from bot.notes.drafting.pages import as_text
+from bot.notes.drafting.report import Report
+from bot.notes.drafting.shipped import Shipped
+from bot.storage.bisections import Bisection, confirmed
+from bot.storage.database import FAILURES, Database
+from runners.errors import InputError
+from runners.records import VALUE, Finding
+
+
+def read_bisections(url: str, origin: Origin | None) -> list[Bisection]:
+    """Without a known repository, all of them: a culprit's sha tells whose it is."""
+
+    async def read() -> list[Bisection]:
+        async with Database(url) as db:
+            if db.file and not db.file.is_file():
+                raise InputError(f"there is no database at {db.file}")
+            return await confirmed(db, origin.name if origin else None)
+
+    try:
+        return asyncio.run(read())
+    except FAILURES as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"cannot read bisections from the database: {reason}") from None
+
+
+def tracked_regressions(
+    bisections: Sequence[Bisection], changes: Mapping[str, Change], shipped: Shipped, site: str, report: Report
+) -> list[str]:
+    """A bullet for each issue. It links the issue alone, which keeps it apart from the culprit's own bullet."""
+    found: dict[int, dict[tuple[str, ...], str]] = {}
+    for bisection in bisections:
+        for finding in bisection.result.findings if bisection.result else []:
+            culprits = [changes[sha] for sha in finding.commits if sha in changes]
+            if not culprits and finding.repository and finding.merge in changes:
+                culprits = [changes[finding.merge]]
+            worse = not finding.effects or any(effect.worse for effect in finding.effects)
+            if worse and any(_stands(culprit, bisection.issue, changes, shipped, report) for culprit in culprits):
+                sentence = f"{_what(bisection, finding)} since {_who(culprits, changes, shipped)}"
+                found.setdefault(bisection.issue, {})[bisection.plan.benchmark_name or "", *finding.commits] = sentence
+    return [
+        f"- {'; '.join(sentences.values())} ({f'[#{issue}]({site}/issues/{issue})' if site else f'#{issue}'})"
+        for issue, sentences in sorted(found.items())
+    ]
+
+
+def _stands(culprit: Change, issue: int, changes: Mapping[str, Change], shipped: Shipped, report: Report) -> bool:
+    """Reverting a revert brings the same code back. Any other reland may have mended it."""
+    skip = shipped.skips.get(culprit.sha)
+    if skip is None or skip.kind != "reverted":
+        return True
+    again = next((changes[sha] for sha, first in shipped.relands.items() if first is culprit), None)
+    if again and not again.claims.reverts:
+        heading = "A culprit was reverted and landed again; check whether its regression is back"
+        report.add(heading, f"{again.sha[:10]} {again.claims.title}: issue #{issue}")
+    return bool(again and again.claims.reverts)
+
+
+def _what(bisection: Bisection, finding: Finding) -> str:
+    effect = next((effect for effect in finding.effects if effect.worse), None)
+    name = effect.metric if effect and effect.metric != VALUE else bisection.plan.benchmark_name
+    change = effect.change if effect else finding.change
+    subject = code(name) if name else "The reproducer"
+    return f"{subject} regressed" + ("" if change is None else f" ({change:+.1%})")
+
+
+def _who(culprits: Sequence[Change], changes: Mapping[str, Change], shipped: Shipped) -> str:
+    if len(culprits) > 1:
+        return f"one of {', '.join(culprit.sha[:10] for culprit in culprits)}"
+    culprit = culprits[0]
+    pull = culprit.claims.pull or changes[shipped.joins.get(culprit.sha, culprit.sha)].claims.pull
+    return f"{f'#{pull}, ' if pull else ''}{culprit.sha[:10]}: {as_text(culprit.claims.about)}"

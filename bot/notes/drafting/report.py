@@ -1,0 +1,41 @@
+"""What a run did, and what still needs a person."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+NAME = "report.txt"
+_SHOWN = 5
+
+
+@dataclass
+class Report:
+    summary: list[str] = field(default_factory=list)
+    added: int = 0
+    failure: str = ""
+    """Why the draft lacks labels that GitHub has."""
+    tasks: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    skipped: list[str] = field(default_factory=list)
+
+    def add(self, heading: str, item: str) -> None:
+        self.tasks[heading].append(item)
+
+    def brief(self) -> str:
+        return self._text(_SHOWN)
+
+    def whole(self) -> str:
+        skipped = ["", "Skipped:", *(f"  {_printable(item)}" for item in self.skipped)] if self.skipped else []
+        return "\n".join([self._text(None), *skipped, ""])
+
+    def _text(self, limit: int | None) -> str:
+        lines = [*self.summary, "", "Needs a person:" if self.tasks else "Nothing needs a person."]
+        for heading, items in self.tasks.items():
+            shown = items[:limit]
+            lines += [f"  {heading} ({len(items):,}):", *(f"    {_printable(item)}" for item in shown)]
+            if len(shown) < len(items):
+                lines.append(f"    and {len(items) - len(shown):,} more, in {NAME}")
+        return "\n".join(lines)
+
+
+def _printable(text: str) -> str:
+    """A title must not steer the terminal."""
+    return "".join(filter(str.isprintable, " ".join(text.split())[:300]))

@@ -1,0 +1,66 @@
+"""What in a finished draft still needs a person."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from bot.notes.drafting.commitlist import Row, is_skipped
+from bot.notes.drafting.document import Document
+from bot.notes.drafting.folder import REMOVED
+from bot.notes.drafting.merge import Edits
+from bot.notes.drafting.pages import HIGHLIGHTS, NOTES, Bullet
+from bot.notes.drafting.report import Report
+from bot.notes.drafting.shipped import Shipped
+from bot.notes.names import BREAKING, NOT_USER_FACING, TOPICS, UNCATEGORIZED, UNTOPICED, name_key
+
+_KINDS = {"reverted": "cancelled by reverts", "backported": "in the previous release", "merge": "bare merges"}
+
+
+def review_history(rows: Mapping[str, Row], shipped: Shipped, report: Report) -> None:
+    skipped = {sha: shipped.skips.get(sha) for sha, row in rows.items() if is_skipped(row)}
+    for sha, skip in skipped.items():
+        report.skipped.append(f"{sha[:10]} {skip.reason if skip else 'by a label or by hand'}: {rows[sha]['title']}")
+    kinds = Counter(_KINDS[skip.kind] if skip else "by a label or by hand" for skip in skipped.values())
+    if kinds:
+        report.summary.append("Skipped: " + ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()) + ".")
+    for change in shipped.withdrawn:
+        if change.sha not in skipped:
+            heading = "Reverts of something released earlier, or partial ones, which are listed as changes"
+            report.add(heading, f"{change.sha[:10]} {change.claims.title}")
+    for change in shipped.returning:
+        heading = "Reverted on the previous release's branch alone, so the change may be new in this one"
+        report.add(heading, f"{change.sha[:10]} {change.claims.title}")
+
+
+def review_edits(edits: Edits, report: Report) -> None:
+    for text in dict.fromkeys(edits.removed):
+        report.add(f"No longer in the release, so moved to {REMOVED} with your wording", _line(text))
+    for text in dict.fromkeys(edits.conflicts):
+        report.add("Left as you wrote it, though its row has changed", _line(text))
+
+
+def review_pages(bullets: Sequence[Bullet], notes: str, unshipped: set[str], report: Report) -> None:
+    """`unshipped` are the references of changes that history leaves out."""
+    public = [bullet for bullet in bullets if bullet.topic != NOT_USER_FACING]
+    has_categories = any(bullet.category != UNCATEGORIZED for bullet in bullets)
+    for bullet in public:
+        if name_key(bullet.topic) == name_key(UNTOPICED):
+            report.add("Untopiced, so under Other Changes", _line(bullet.text))
+        elif bullet.topic not in TOPICS:
+            report.add("Of an unknown topic, which has its own heading", f"{bullet.topic}: {_line(bullet.text)}")
+        elif bullet.topic in (BREAKING, "deprecation") and "\n" not in bullet.text and f"{bullet.text}\n" in notes:
+            report.add("Breaks or deprecates, and does not yet say what users should do", _line(bullet.text))
+        if has_categories and bullet.category == UNCATEGORIZED:
+            report.add(UNCATEGORIZED, _line(bullet.text))
+    page = Document(notes)
+    for _, entry in page.entries():
+        if not unshipped.isdisjoint(entry.references):
+            report.add(f"In {NOTES}, though reverted or released before", _line(entry.text))
+    highlights = [section for section in page.sections if section.place[:1] == (HIGHLIGHTS,)]
+    if len(highlights) == 1 and not highlights[0].entries:
+        report.add(f"Empty in {NOTES}; write it or delete the heading", HIGHLIGHTS)
+
+
+def _line(entry: str) -> str:
+    """Without the bullet and the addresses, for a terminal."""
+    return re.sub(r"\[(#?\w+)\]\(\S+?\)", r"\1", entry.partition("\n")[0].removeprefix("- "))

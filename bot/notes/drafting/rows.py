@@ -1,0 +1,125 @@
+"""From commits to the rows of a first draft, and from the rows as people left them to bullets."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from bot.notes.classify import Classifier
+from bot.notes.drafting.claims import read_claims, without_numbers
+from bot.notes.drafting.commitlist import ACCEPTERS, SKIP, Row, is_skipped
+from bot.notes.drafting.history import Change
+from bot.notes.drafting.pages import Bullet, as_text
+from bot.notes.drafting.reconcile import RowFinder
+from bot.notes.drafting.report import Report
+from bot.notes.drafting.shipped import Shipped
+from bot.notes.names import UNCATEGORIZED, UNTOPICED, name_key, normal_topic
+from bot.notes.pull import PullRequest
+
+_PULL_LINK = re.compile(r"https?://[\w.:/-]+/pull/(\d+)")
+
+
+def first_rows(
+    changes: Sequence[Change], pulls: Mapping[str, PullRequest], shipped: Shipped, classifier: Classifier, site: str
+) -> dict[str, Row]:
+    rows = {}
+    for change in changes:
+        pull = pulls[change.sha]
+        first = shipped.relands.get(change.sha)
+        category, topic = _classify([pull, pulls[first.sha]] if first else [pull], classifier)
+        home = change.claims.site or site
+        rows[change.sha] = {
+            "commit_hash": change.sha,
+            "category": SKIP if change.sha in shipped.skips else category,
+            "topic": topic,
+            "title": change.claims.title,
+            "files_changed": " ".join(pull.files),
+            "pr_link": f"{home}/pull/{pull.number}" if home and pull.number else "",
+            "author": pull.author or change.author,
+            **dict(zip_longest(ACCEPTERS, pull.accepters[: len(ACCEPTERS)], fillvalue="")),
+            "merge_into": shipped.joins.get(change.sha, ""),
+        }
+    for sha, leader in shipped.joins.items():
+        rows[sha] |= {column: rows[leader][column] for column in ("category", "topic")}
+    return rows
+
+
+def _classify(landings: Sequence[PullRequest], classifier: Classifier) -> tuple[str, str]:
+    """A reland's own labels come first, then those of the first landing, and only then any rule."""
+    results = [classifier.classify(pull) for pull in landings]
+    category, topic = (
+        min(choices, key=lambda choice: (choice.source != "label", not choice.name)).name
+        for choices in ([result.category for result in results], [result.topic for result in results])
+    )
+    return category or UNCATEGORIZED, topic or UNTOPICED
+
+
+@dataclass(frozen=True)
+class References:
+    """How a bullet names its row: by pull request, else by commit."""
+
+    pulls: Mapping[str, int]
+    site: str
+
+    def key(self, sha: str, row: Row) -> str:
+        link = _PULL_LINK.match(row["pr_link"].strip())
+        number = link[1] if link else self.pulls.get(sha)
+        return f"#{number}" if number else sha[:10] if re.fullmatch("[0-9a-f]{10,}", sha) else ""
+
+    def markdown(self, sha: str, row: Row) -> str:
+        key, link = self.key(sha, row), _PULL_LINK.match(row["pr_link"].strip())
+        url = link[0] if link else f"{self.site}/commit/{sha}" if self.site and not key.startswith("#") else ""
+        return f"[{key}]({url})" if key and url else key
+
+
+def joined(rows: Mapping[str, Row], finder: RowFinder, shipped: Shipped, report: Report) -> dict[str, list[str]]:
+    """Each row that has a bullet, with itself and the rows that join it."""
+    listed = {sha: row for sha, row in rows.items() if not is_skipped(row)}
+    targets: dict[str, str] = {}
+    for sha, row in listed.items():
+        if cell := row["merge_into"].strip():
+            target = finder.by_pull(cell) or finder.by_hash(cell) or next(iter(finder.by_title(cell)), None)
+            # The commits of a pull request go wherever it goes, even to skip.
+            if target and (target in listed or target == shipped.joins.get(sha)):
+                targets[sha] = target
+            else:
+                report.add("merge_into names no listed row, so this has its own bullet", f"{sha[:10]} {row['title']}")
+    groups: dict[str, list[str]] = defaultdict(list)
+    for sha in listed:
+        leader, seen = sha, {sha}
+        while leader in targets:
+            if targets[leader] in seen:
+                report.add("merge_into goes in a circle, which ends here", f"{leader[:10]} {rows[leader]['title']}")
+                del targets[leader]
+            else:
+                seen.add(leader := targets[leader])
+        if leader != sha:
+            groups[leader].append(sha)
+    return {sha: [sha, *groups[sha]] for sha in listed if sha not in targets}
+
+
+def bullet(
+    members: Sequence[str], rows: Mapping[str, Row], references: References, shipped: Shipped, classifier: Classifier
+) -> Bullet:
+    row = rows[members[0]]
+    links = {
+        references.key(sha, rows[sha]): references.markdown(sha, rows[sha])
+        for sha in members
+        if sha == members[0] or sha not in shipped.joins or sha in references.pulls
+    }
+    links.pop("", None)
+    title = row.get("new_title", "").strip() or _title(row["title"], shipped.relands.get(members[0]))
+    text = f"- {as_text(title or 'No title')}" + (f" ({', '.join(links.values())})" if links else "")
+    category = classifier.categories.fold(row["category"])
+    topic = normal_topic(classifier.topics.fold(row["topic"]))
+    return Bullet(UNCATEGORIZED if name_key(category) in ("", "uncategorized") else category, topic or UNTOPICED, text)
+
+
+def _title(written: str, first_landing: Change | None) -> str:
+    """Readers never saw a change go in and out, so a reland is told under the title of the change."""
+    claims = read_claims(written)
+    if claims.removes or not (claims.reverts or claims.relands):
+        return without_numbers(written)
+    says_nothing = not re.search(r"[^\W\d]{3}", claims.about)
+    return first_landing.claims.about if first_landing and says_nothing else claims.about

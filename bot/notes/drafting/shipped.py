@@ -1,0 +1,215 @@
+"""Which commits are news: not those that cancel, nor those that the previous release had, and each only once."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bot.notes.drafting.history import Change, History
+
+
+@dataclass(frozen=True)
+class Skip:
+    kind: Literal["reverted", "backported", "merge"]
+    reason: str
+    cause: str = ""
+    """The commit of the range that brought this about."""
+
+
+@dataclass
+class Shipped:
+    skips: dict[str, Skip] = field(default_factory=dict)
+    joins: dict[str, str] = field(default_factory=dict)
+    """A commit, and the one whose bullet speaks for it: its pull request's merge or first commit."""
+    relands: dict[str, Change] = field(default_factory=dict)
+    """A reland, and its first landing."""
+    withdrawn: list[Change] = field(default_factory=list)
+    """Reverts that stand, since nothing in the range cancels them."""
+    returning: list[Change] = field(default_factory=list)
+    """Reverts on the previous release's branch alone. What they held back ships now, from outside the range."""
+
+
+@dataclass(eq=False)
+class _Story:
+    """One change, and every commit that put it in (True) or took it out (False)."""
+
+    steps: list[tuple[Change, bool]] = field(default_factory=list)
+
+    @property
+    def present(self) -> bool:
+        return self.steps[-1][1]
+
+
+_Known = dict[str, tuple[_Story, bool]]
+
+
+def what_shipped(history: History) -> Shipped:
+    before = _settle(history.backports, history, {})
+    standing = [change for change in history.backports if change.sha not in before.skips]
+    copies = {
+        mark: change
+        for change in standing
+        for landing in (change, before.relands.get(change.sha, change))
+        for mark in _marks(landing, history) | {f"#{number}" for number in landing.claims.picked_pulls}
+    }
+    backported = {
+        change.sha: copies[min(shared)]
+        for change in history.changes
+        if (shared := _marks(change, history) & copies.keys())
+    }
+    shipped = _settle(history.changes, history, backported)
+    shipped.returning = [change for change in before.withdrawn if change not in backported.values()]
+    return shipped
+
+
+def _marks(change: Change, history: History) -> set[str]:
+    """Whatever a commit has in common with its copy on another branch."""
+    claims = change.claims
+    marks = {change.sha, *(history.commits.get(sha, sha) for sha in claims.picked_shas)}
+    marks |= history.patches.get(change.sha, set())
+    if claims.reverts and not claims.partial:
+        marks |= {f"reverts {history.commits.get(sha, sha)}" for sha in claims.shas}
+    return marks | ({f"#{claims.pull}"} if claims.pull else set())
+
+
+def _settle(changes: Sequence[Change], history: History, backported: Mapping[str, Change]) -> Shipped:
+    shipped, news = Shipped(), set()
+    for story in _stories(changes, history):
+        news |= _tell(story, backported, shipped)
+    # One commit may revert several changes, and is news if any of them had been released.
+    shipped.skips = {sha: skip for sha, skip in shipped.skips.items() if sha not in news}
+    _fold_merges(changes, shipped)
+    hidden = shipped.skips.keys() | shipped.joins.keys()
+    shipped.withdrawn = [
+        change for change in changes if (change.claims.removes or change.claims.partial) and change.sha not in hidden
+    ]
+    return shipped
+
+
+def _stories(changes: Sequence[Change], history: History) -> list[_Story]:
+    """`known` maps a sha, a pull request or a title to its story, and to whether that put the change in."""
+    known: _Known = {}
+    stories: dict[_Story, None] = {}
+    for change in changes:
+        claims = change.claims
+        reverts = claims.reverts and not claims.partial
+        steps = _undone(change, known, history) if reverts else _landed_again(change, known)
+        for story, adds in steps or [(_Story(), not (reverts and claims.removes))]:
+            stories[story] = None
+            story.steps.append((change, adds))
+            known[change.sha] = story, adds
+            if not claims.partial:
+                known[f"title {claims.about}"] = story, adds != claims.removes
+            for name in claims.own_names:
+                if name not in known or known[name][0] is not story:
+                    known[name] = story, adds
+            if reverts and not steps:
+                for name in (*claims.names, *(history.commits.get(sha, sha) for sha in claims.shas)):
+                    known.setdefault(name, (story, True if name in claims.names else not adds))
+    return list(stories)
+
+
+def _undone(change: Change, known: _Known, history: History) -> list[tuple[_Story, bool]]:
+    """A sha is the best evidence, but rebasing changes it; a title is the weakest, since titles repeat."""
+    claims = change.claims
+    shas = [history.commits.get(sha, sha) for sha in claims.shas]
+    if found := [known[sha] for sha in shas if sha in known]:
+        steps = [(story, not added) for story, added in found]
+        return steps + [(_Story(), False) for sha in shas if sha in history.released and sha not in known]
+    if found := [known[name] for name in claims.names if name in known]:
+        # `Revert "Revert "X (#1)" (#2)"` names both, and the title tells which way it goes.
+        return [(story, not claims.removes or not added) for story, added in dict(reversed(found)).items()]
+    title = f"title {claims.about}"
+    names_pull = any(name.startswith("#") for name in claims.names)
+    if title in known and not names_pull and history.released.isdisjoint(shas):
+        story, added = known[title]
+        return [(story, added != claims.removes)]
+    return []
+
+
+def _landed_again(change: Change, known: _Known) -> list[tuple[_Story, bool]]:
+    claims = change.claims
+    if claims.partial:
+        return []
+    for name in (*claims.own_names, *claims.names):
+        if name in known:
+            story, added = known[name]
+            return [(story, added if name in claims.own_names else True)]
+    if earlier := known.get(f"title {claims.about}"):
+        story, added = earlier
+        same_files = not set(change.files).isdisjoint(story.steps[-1][0].files)
+        if story.present != added and (claims.relands or same_files):
+            return [(story, added)]
+    return []
+
+
+def _tell(story: _Story, backported: Mapping[str, Change], shipped: Shipped) -> set[str]:
+    """Record what becomes of each commit of a story, and return those that are news."""
+    steps = story.steps
+    copied = [(change, adds) for change, adds in steps if change.sha in backported]
+    was_present = copied[-1][1] if copied else not steps[0][1]
+    last_turn = max((at + 1 for at, (_, adds) in enumerate(steps) if adds != story.present), default=0)
+    final = [change for change, _ in steps[last_turn:]]
+    news = final if story.present != was_present else []
+    for at, (change, adds) in enumerate(steps):
+        if change in news:
+            continue
+        undoing = next((later for later, direction in steps[at:] if direction != adds), None)
+        if undoing:
+            skip = Skip("reverted", f"undone by {undoing.sha[:10]}", undoing.sha)
+        elif change.sha in backported:
+            skip = Skip("backported", f"the previous release has it, as {backported[change.sha].sha[:10]}")
+        else:
+            skip = Skip("reverted", f"cancels with {steps[0][0].sha[:10]}", change.sha)
+        shipped.skips[change.sha] = skip
+    if news:
+        leader = next((change for change in news if change.claims.pull), news[0])
+        shipped.joins.update({change.sha: leader.sha for change in news if change is not leader})
+        if last_turn and story.present and steps[0][1]:
+            shipped.relands[leader.sha] = steps[0][0]
+    return {change.sha for change in news}
+
+
+def _fold_merges(changes: Sequence[Change], shipped: Shipped) -> None:
+    """A pull request's merge speaks for its commits. Other merges say nothing, and their commits speak."""
+    brought = _brought_by_pulls(changes)
+    for merge in (change for change in changes if len(change.parents) > 1):
+        inside = [change for change in brought.get(merge.sha, []) if len(change.parents) == 1 or change.claims.pull]
+        bundle = len({change.claims.pull for change in inside} - {None, merge.claims.pull}) > 1
+        own = [change for change in inside if not (bundle and change.claims.pull)]
+        left = [change for change in own if change.sha not in shipped.skips]
+        if merge.sha in shipped.skips:
+            _skip_all(merge, brought, shipped)
+        elif not merge.claims.pull or (bundle and not own):
+            shipped.skips[merge.sha] = Skip("merge", "only merges other commits")
+        elif own and not left:
+            shipped.skips[merge.sha] = shipped.skips[own[-1].sha]
+        else:
+            shipped.joins.update({change.sha: merge.sha for change in left})
+    shipped.joins = {
+        sha: leader for sha, leader in shipped.joins.items() if sha not in shipped.skips and leader not in shipped.skips
+    }
+
+
+def _skip_all(merge: Change, brought: Mapping[str, list[Change]], shipped: Shipped) -> None:
+    pending = list(brought.get(merge.sha, []))
+    while pending:
+        change = pending.pop()
+        shipped.skips.setdefault(change.sha, shipped.skips[merge.sha])
+        pending += brought.get(change.sha, [])
+
+
+def _brought_by_pulls(changes: Sequence[Change]) -> dict[str, list[Change]]:
+    """The commits that each merge of a pull request, or reverted merge, was the first to bring in."""
+    unseen = {change.sha: change for change in changes}
+    reverted = {sha for change in changes for sha in change.claims.shas}
+    brought: dict[str, list[Change]] = defaultdict(list)
+    pending = [(change.sha, "") for change in changes[-1:]]
+    while pending:
+        sha, owner = pending.pop()
+        while change := unseen.pop(sha, None):
+            brought[owner].append(change)
+            speaks = change.claims.pull or change.sha in reverted
+            pending += [(parent, change.sha if speaks else owner) for parent in change.parents[1:]]
+            sha = change.parents[0] if change.parents else ""
+    return brought
