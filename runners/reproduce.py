@@ -5,8 +5,14 @@ import shlex
 from runners.spec import Benchmark, Script, Spec
 from runners.units import format_share
 
-_PLAIN_OPTIONS = ("measure", "pattern", "atol", "rtol", "expected", "build", "prebuilt")
+_PLAIN_OPTIONS = ("measure", "pattern", "atol", "rtol", "expected", "build", "prebuilt", "prebuilt_list")
 _DURATIONS = ("timeout", "build_timeout", "budget")
+_SWITCHES = {
+    "higher_is_better": "--higher-is-better",
+    "incremental": "--incremental",
+    "revert": "--no-revert",
+    "submodules": "--no-submodules",
+}
 
 
 def command_line(spec: Spec, repo_url: str) -> str:
@@ -32,8 +38,7 @@ def _options(benchmark: Benchmark) -> list[str]:
         words += ["--env", f"{name}={value}"]
     for metric in benchmark.metrics:
         words += ["--metric", metric]
-    switches = {"higher_is_better": "--higher-is-better", "revert": "--no-revert", "incremental": "--incremental"}
-    return words + [flag for key, flag in switches.items() if key in changed]
+    return words + [flag for key, flag in _SWITCHES.items() if key in changed]
 
 
 def _duration(seconds: float) -> str:
@@ -72,6 +77,5 @@ def _with_script(words: list[str], script: Script) -> str:
     end = "SCRIPT"
     while end in script.text:
         end += "_"
-
     body = script.text.removesuffix("\n")
     return f"{shlex.join([*words, '--language', script.language, '--script', '-'])} <<'{end}'\n{body}\n{end}"

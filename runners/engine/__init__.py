@@ -1,1 +1,5 @@
-"""One bisection on one machine: drives the search over real builds and runs."""
+"""One bisection from start to verdict: it joins the search to git history, builds and measurements."""
+
+from runners.engine.bisection import bisect
+
+__all__ = ["bisect"]

@@ -1,0 +1,89 @@
+"""`firstbad bisect`: the runner's engine, on this machine and with no GitHub."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from runners.errors import InputError
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--repo", default=".", metavar="PATH_OR_URL", help="It may be bare, and is only read.  [default: .]")
+@click.option("--good", required=True, metavar="REF", help="The older end: a ref, a release, a nightly or a date.")
+@click.option("--bad", required=True, metavar="REF", help="The newer end.")
+@click.option("--measure", metavar="WHAT", help="exit, number, time, memory, metrics or tensors.  [default: exit]")
+@click.option("--pattern", metavar="REGEX", help="Which failure counts, or where the number is (its first group).")
+@click.option("--higher-is-better", is_flag=True, help="A rise is an improvement, as with throughput.")
+@click.option("--min-change", metavar="PERCENT", help="The smallest step that is blamed.  [default: 3%]")
+@click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Follow only this metric. May be repeated.")
+@click.option("--expected", metavar="PATH", help="The right tensors.  [default: the good end's]")
+@click.option("--atol", metavar="X", help="Absolute tolerance for tensors.  [default: 0]")
+@click.option("--rtol", metavar="X", help="Relative tolerance for tensors.  [default: 0]")
+@click.option("--script", metavar="FILE|-", help="A Python or shell script to run in place of COMMAND.")
+@click.option("--language", type=click.Choice(["python", "sh"]), help="The script's, if its name or #! does not say.")
+@click.option("--env", multiple=True, metavar="KEY=VALUE", help="For the build and the command. May be repeated.")
+@click.option("--file", multiple=True, metavar="NAME=TEXT", help="A text file to put in $FIRSTBAD_FILES.")
+@click.option("--build", metavar="CMD", help="Builds each commit, in its own Python environment.")
+@click.option("--incremental", is_flag=True, help="Build every commit in one tree, and keep what each installs.")
+@click.option("--prebuilt", metavar="CMD", help="Installs a ready binary of $FIRSTBAD_COMMIT, or fails.")
+@click.option("--prebuilt-list", metavar="CMD", help="Prints the commits that have such a binary.")
+@click.option("--companion", multiple=True, metavar="NAME=REPO", help="A repository that follows each commit's time.")
+@click.option("--companion-ref", multiple=True, metavar="NAME=REF", help="Its branch.  [default: HEAD]")
+@click.option("--companion-build", multiple=True, metavar="NAME=CMD", help="Builds it, after the target.")
+@click.option("--download", multiple=True, nargs=2, metavar="URL SHA256[:PATH]", help="Fetched into $FIRSTBAD_DATA.")
+@click.option("--submodules/--no-submodules", default=True, help="Check out submodules.  [default: yes]")
+@click.option("--revert/--no-revert", default=True, help="Check the culprit by reverting it.  [default: yes]")
+@click.option("--timeout", metavar="DURATION", help="For one run.  [default: 30m]")
+@click.option("--build-timeout", metavar="DURATION", help="For one build.  [default: 4h]")
+@click.option("--budget", metavar="DURATION", help="For all builds and runs together.  [default: 48h]")
+@click.option("--wrap", default="", metavar="CMD", help="Put in front of all that runs the repository's code.")
+@click.option("--work-dir", type=click.Path(file_okay=False, path_type=Path), help="[default: your cache folder]")
+@click.option("--disk-limit", default="50GiB", metavar="SIZE", help="For a repository's builds.  [default: 50GiB]")
+@click.option("--fresh", is_flag=True, help="Forget an unfinished search instead of going on with it.")
+@click.option("--json", "json_file", type=click.Path(dir_okay=False, path_type=Path), help="Write the result here.")
+@click.argument("command", nargs=-1)
+def bisect(
+    repo: str,
+    good: str,
+    bad: str,
+    command: tuple[str, ...],
+    wrap: str,
+    work_dir: Path | None,
+    disk_limit: str,
+    fresh: bool,
+    json_file: Path | None,
+    **flags: Any,
+) -> None:
+    """Find the commit at which COMMAND's result changes.
+
+    COMMAND runs at the root of a checkout of each commit. After Ctrl-C or a spent budget, the same call goes on where
+    it stood. The exit status is 0 when a commit is found, 1 for another verdict, and 2 for a wrong call.
+
+    \b
+      firstbad bisect --good v1.2 --bad main --measure time -- python bench.py
+    """
+    from rich.console import Console
+
+    from runners.cli.display import print_report
+    from runners.cli.local import bisect_here, local_host
+    from runners.cli.request import spec_from
+
+    spec = spec_from(good, bad, command, flags)
+    if json_file and not os.access(json_file if json_file.exists() else json_file.parent, os.W_OK):
+        raise InputError(f"--json: cannot write {json_file}; its folder is missing or read-only")
+    result, _ = bisect_here(spec, repo, local_host(work_dir, wrap, _size(disk_limit)), fresh=fresh)
+    if json_file:
+        json_file.write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    print_report(result, Console())
+    raise SystemExit(0 if result.verdict == "found" else 1)
+
+
+def _size(text: str) -> int:
+    from pydantic import ByteSize, TypeAdapter, ValidationError
+
+    try:
+        return int(TypeAdapter(ByteSize).validate_python(text))
+    except ValidationError:
+        raise InputError(f"--disk-limit must be a size, such as 50GiB or 800MB, not {text}") from None

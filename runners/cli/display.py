@@ -1,0 +1,170 @@
+"""A bisection in a terminal: its progress, and its report."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from runners.records import VALUE, Effect, Finding, Progress, Result, Revert
+from runners.units import format_duration
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_EFFECTS_SHOWN = 10
+_BAR = 30
+_REVERTS = {
+    "restores": "restores the good result",
+    "partly": "takes back part of the change",
+    "no-effect": "does not help, so later commits keep the change in place",
+    "unclear": "gives no clear result",
+    "conflicts": "conflicts with later commits, so it was not measured",
+    "untestable": "leaves code that cannot be tested",
+}
+
+
+def _text(words: str, style: str = "") -> Text:
+    """Titles and logs are strangers' text: never markup, and never escapes."""
+    return Text(_CONTROL.sub("", words), style)
+
+
+@contextmanager
+def progress_display() -> Iterator[Callable[[Progress], None]]:
+    """On standard error: a live display in a terminal, otherwise a line for each build or new warning."""
+    console = Console(stderr=True, soft_wrap=True)
+    said: set[str] = set()
+
+    def once(key: str, line: Text) -> None:
+        if key not in said:
+            said.add(key)
+            console.print(line)
+
+    spinner = Spinner("dots", style="cyan")
+    with Live(console=console, transient=True, refresh_per_second=4, auto_refresh=console.is_terminal) as live:
+
+        def show(progress: Progress) -> None:
+            for warning in progress.warnings:
+                once(re.sub(r"(\d[\d.]*[dhms] ?)+", "", warning), _text(f"Warning: {warning}", "yellow"))
+            if console.is_terminal:
+                spinner.update(text=_text(progress.activity, "bold"))
+                live.update(Group(spinner, _range_bar(progress), _text(_standing(progress), "dim")))
+            else:
+                once(progress.activity, _text(f"{progress.activity}  ({_standing(progress)})"))
+
+        yield show
+
+
+def _standing(progress: Progress) -> str:
+    left = f"{progress.left} of {progress.commits} commits left, " if progress.commits else ""
+    projected = f" of about {format_duration(progress.projected_seconds)}" if progress.projected_seconds else ""
+    return f"{left}{_work(progress)}{projected}"
+
+
+def _work(done: Progress | Result) -> str:
+    return f"{_count(done.builds, 'build')}, {_count(done.runs, 'run')}, {format_duration(done.seconds)}"
+
+
+def _range_bar(progress: Progress) -> Text:
+    """The whole line of commits, with the suspects marked."""
+    if not progress.low or not progress.high:
+        return Text()
+    low = next((point.position for point in progress.points if point.commit == progress.low), 0)
+    start = min(_BAR * low // progress.commits, _BAR - 1)
+    width = min(max(_BAR * progress.left // progress.commits, 1), _BAR - start)
+    bar = (("─" * start, "green"), ("█" * width, "yellow"), ("─" * (_BAR - start - width), "red"))
+    return Text.assemble("good ", *bar, f" bad   {progress.low[:10]}..{progress.high[:10]}")
+
+
+def print_report(result: Result, console: Console) -> None:
+    def say(words: str, style: str = "") -> None:
+        console.print(_text(words, style), soft_wrap=True)
+
+    for finding in result.findings:
+        for line in _finding(finding, result):
+            say(*line)
+        say("")
+    if result.verdict != "found":
+        say(f"{result.verdict}: {result.reason}", "bold")
+        say(f"{result.next_step}\n")
+    if result.log:
+        say("".join(f"  | {line}\n" for line in result.log.splitlines()[-30:]), "dim")
+    if any(point.value is not None for point in result.points):
+        console.print(_chart(result))
+        say("")
+    for warning in result.warnings:
+        say(f"Warning: {warning}", "yellow")
+    say(f"{_count(result.commits, 'commit')}: {_work(result)} on {', '.join(result.machine.values())}", "dim")
+
+
+def _finding(finding: Finding, result: Result) -> Iterator[tuple[str, str]]:
+    place = f" in {finding.repository}" if finding.repository else ""
+    if len(finding.commits) > 1:
+        yield f"found{place}: one of these {len(finding.commits)} commits, which cannot be tested apart", "bold"
+    else:
+        yield f"found{place}: {finding.commits[0]}", "bold"
+    for commit in finding.details:
+        number = f" (#{commit.pull_request})" if commit.pull_request and "#" not in commit.title else ""
+        sha = f"{commit.sha} " if len(finding.commits) > 1 else ""
+        yield f"  {sha}{commit.title}{number}, by {commit.author}", ""
+    if finding.merge:
+        yield f"  Brought in by the merge {finding.merge[:10]}.", ""
+    for effect in finding.effects[:_EFFECTS_SHOWN]:
+        yield f"  {_effect(effect, result)}", "red" if effect.worse else "green"
+    if len(finding.effects) > _EFFECTS_SHOWN:
+        yield f"  And {len(finding.effects) - _EFFECTS_SHOWN} more metrics, which --json lists.", ""
+    confidence = "over 99.9%" if finding.confidence > 0.999 else f"{finding.confidence:.1%}"
+    yield f"  Confidence {confidence}, confirmed by {finding.effects[0].runs} runs against {finding.parent[:10]}.", ""
+    if finding.revert:
+        yield f"  {_revert(finding.revert, result)}", ""
+    if finding.doubtful:
+        yield "  Doubtful: it touches only documentation.", "yellow"
+    for note in finding.notes:
+        yield f"  {note}", ""
+
+
+def _effect(effect: Effect, result: Result) -> str:
+    name = "" if effect.metric == VALUE else f"{effect.metric}: "
+    rates = result.pass_fail and effect.metric == VALUE
+    before, after = (_value(value, result.unit, rates) for value in (effect.before, effect.after))
+    size = "" if effect.change is None else f", {effect.change:+.1%}"
+    interval = f" ({effect.interval[0]:+.1%} to {effect.interval[1]:+.1%})" if size and effect.interval else ""
+    return f"{name}{before} -> {after}{size}{interval}, {'worse' if effect.worse else 'better'}"
+
+
+def _revert(revert: Revert, result: Result) -> str:
+    value = "" if revert.value is None or result.pass_fail else f" ({_value(revert.value, result.unit, False)})"
+    return f"Reverting it on the bad end {_REVERTS[revert.outcome]}{value}."
+
+
+def _chart(result: Result) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    table.add_column("#", justify="right")
+    table.add_column("commit")
+    table.add_column("runs", justify="right")
+    table.add_column(_text("median" if result.metric == VALUE else result.metric), justify="right", max_width=30)
+    table.add_column()
+    culprits = {sha for finding in result.findings for sha in (*finding.commits, finding.merge)}
+    top = max(abs(point.value or 0) for point in result.points) or 1
+    for point in result.points:
+        value = "no value" if point.value is None else _value(point.value, result.unit, result.pass_fail)
+        bar = "█" * round(_BAR * abs(point.value or 0) / top) + (" <" if point.commit in culprits else "")
+        style = "bold" if point.commit in culprits else ""
+        table.add_row(str(point.position), point.commit[:10], str(point.runs), value, bar, style=style)
+    return table
+
+
+def _value(value: float | str, unit: str, rate: bool) -> str:
+    if isinstance(value, str):
+        return value
+    if rate:
+        return f"{value:.0%} fail"
+    if unit == "bytes":
+        return f"{value / 2**20:,.1f} MiB"
+    return f"{value:,.0f} {unit}".strip() if 1e4 <= abs(value) < 1e15 else f"{value:.4g} {unit}".strip()
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number} {thing}{'' if number == 1 else 's'}"

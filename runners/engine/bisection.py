@@ -1,0 +1,116 @@
+"""Setting a bisection up, and summing it up."""
+
+import functools
+import os
+import platform
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from runners.builds import Revision, Workspace
+from runners.engine.course import Course
+from runners.engine.lab import Lab, Ledger
+from runners.engine.lines import Territory
+from runners.engine.refine import Refiner
+from runners.engine.stage import Stages
+from runners.errors import InputError
+from runners.history import graph
+from runners.history.mirror import Mirror
+from runners.history.ranges import resolve_range
+from runners.host import Host, Source
+from runners.measure.meter import Meter
+from runners.process import Cancelled
+from runners.records import Observation, Progress, Result
+from runners.spec import Spec
+
+_UNITS = {"time": "s", "memory": "bytes"}
+_CANCELLED = Result(
+    verdict="cancelled",
+    reason="The search was stopped before it had an answer.",
+    next_step="Ask for the same bisection again to take it up.",
+)
+
+
+def bisect(
+    spec: Spec,
+    source: Source,
+    host: Host,
+    *,
+    companions: Mapping[str, Source] = {},
+    past: Sequence[Observation] = (),
+    record: Callable[[Observation], None],
+    report: Callable[[Progress], None],
+    spent_before: float = 0.0,
+) -> Result:
+    """Find the commits at which the benchmark changes, going on from the `past` observations.
+
+    `record` gets each new observation, and `report` where the search stands before each. `spent_before` is the part of
+    the past's seconds that the budget no longer counts. A wrong call raises `InputError`.
+    """
+    if not spec.script and not spec.benchmark.run:
+        raise InputError("there is nothing to run; give a command or a script")
+    ledger = Ledger(list(past), host.name, spent_before + spec.benchmark.budget)
+    result, ends, commits = _CANCELLED, (spec.good, spec.bad), 0
+    try:
+        with ExitStack() as stack:
+            report(Progress(activity="Fetching", builds=ledger.builds, runs=ledger.runs, seconds=ledger.seconds))
+            course = _set_up(spec, source, host, companions, ledger, record, report, stack)
+            ends, commits = (course.range.good, course.range.bad), len(course.mainline.commits) - 1
+            result = course.follow()
+    except (Cancelled, InputError):
+        if not host.cancel.is_set():  # Ctrl-C reaches git too, which then fails.
+            raise
+    return (_CANCELLED if host.cancel.is_set() else result).model_copy(
+        update={
+            "good": ends[0],
+            "bad": ends[1],
+            "commits": commits,
+            "builds": ledger.builds,
+            "runs": ledger.runs,
+            "seconds": ledger.seconds,
+            "unit": _UNITS.get(spec.benchmark.measure, ""),
+            "machine": {"name": host.name, "cpu": _cpu(), **host.describe()},
+            "warnings": ledger.warnings,
+        }
+    )
+
+
+def _set_up(
+    spec: Spec,
+    source: Source,
+    host: Host,
+    sources: Mapping[str, Source],
+    ledger: Ledger,
+    record: Callable[[Observation], None],
+    report: Callable[[Progress], None],
+    stack: ExitStack,
+) -> Course:
+    mirror = Mirror(source, host.work_dir)
+    range_ = resolve_range(mirror, spec.good, spec.bad)
+    if range_.base != range_.good:
+        ledger.notices.append(
+            f"Good is no ancestor of bad, so the search starts at their merge base, {range_.base[:10]}."
+        )
+    tips, companions = {}, {}
+    for name, companion in spec.benchmark.companions.items():
+        copy = Mirror(sources.get(name) or Source(companion.repo), mirror.folder / "companions")
+        tips[name], companions[name] = copy.resolve(companion.ref), copy.path
+
+    @functools.cache
+    def revision(commit: str) -> Revision:
+        moment = graph.commit_time(mirror.path, commit) if tips else 0
+        return Revision(commit, tuple((name, graph.as_of(companions[name], tip, moment)) for name, tip in tips.items()))
+
+    workspace = Workspace(mirror.folder, mirror.path, spec.benchmark, host, mirror.source, companions)
+    stack.enter_context(workspace)
+    stages = Stages(Lab(spec.benchmark, host, workspace, Meter(spec, workspace, host, stack), ledger, record), report)
+    target = Territory(mirror.path, revision)
+    return Course(stages, Refiner(stages, companions), target, range_, target.line("mainline", range_.base, range_.bad))
+
+
+def _cpu() -> str:
+    model = platform.machine()
+    with suppress(OSError, StopIteration):
+        rows = Path("/proc/cpuinfo").read_text().splitlines()
+        model = next(row.partition(":")[2].strip() for row in rows if row.startswith("model name"))
+    return f"{model}, {os.cpu_count()} cores"

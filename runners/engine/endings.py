@@ -1,0 +1,137 @@
+"""Why a search names no commit, and what to do about it."""
+
+from collections.abc import Sequence
+
+from runners.engine.lab import Ledger
+from runners.engine.lines import Line
+from runners.engine.stage import Answer
+from runners.records import VALUE, Observation, Result
+from runners.search.types import Conclusion
+from runners.spec import Benchmark
+from runners.units import format_duration, format_share
+
+_MOST_PRESSING = (None, "gradual", "untestable", "too-noisy", "no-change", "found")
+_AT_THE_ROOT = "The command runs at the root of each commit's checkout, which holds no untracked files."
+
+
+def most_pressing(answers: Sequence[Answer]) -> Answer:
+    """Of many metrics, the one that speaks for all."""
+
+    def urgency(answer: Answer) -> tuple[int, float]:
+        ending = answer.conclusion
+        return _MOST_PRESSING.index(ending and ending.verdict), -((ending and ending.ruled_out) or 0)
+
+    return min(answers, key=urgency)
+
+
+def explain(line: Line, answers: Sequence[Answer], ledger: Ledger, benchmark: Benchmark) -> Result:
+    seen = ledger.own(line.stage)
+    if not answers:
+        return _untestable(line, seen, (0, len(line.commits) - 1))
+    answer = most_pressing(answers)
+    ending = answer.conclusion
+    if ending is None:
+        return budget_spent(line, answer, benchmark)
+    left = ending.range_left or (0, len(line.commits) - 1)
+    if ending.verdict == "untestable":
+        return _untestable(line, seen, left)
+    if ending.verdict not in ("gradual", "too-noisy"):
+        return _no_change(answer, ending, seen, len(answers))
+    subject = "The result" if answer.question.metric == VALUE else answer.question.metric
+    gap = f" by {ending.gap:+.1%}" if ending.gap else ""
+    if ending.verdict == "gradual":
+        return Result(
+            verdict="gradual",
+            reason=f"{subject} moves{gap} over the range, but no one commit moves it by "
+            f"{format_share(benchmark.min_change)} or more.",
+            next_step="Lower min-change to look for smaller steps, or compare profiles of the two ends.",
+            range_left=_shas(line, left),
+        )
+    needed = f" Telling would take about {ending.runs_needed} runs." if ending.runs_needed else ""
+    return Result(
+        verdict="too-noisy",
+        reason=f"{subject} varies too much from run to run to tell the commits apart.{needed}",
+        next_step="Repeat the work inside the benchmark and report its best or median, or use a quieter machine.",
+        range_left=_shas(line, left),
+        runs_needed=ending.runs_needed,
+    )
+
+
+def budget_spent(line: Line, answer: Answer, benchmark: Benchmark) -> Result:
+    low, high = _shas(line, (answer.estimate.low, answer.estimate.high))
+    left = answer.estimate.high - answer.estimate.low
+    where = f" ({line.doing[0].lower()}{line.doing[1:]})" if line.doing else ""
+    return Result(
+        verdict="budget-spent",
+        reason=f"The budget of {format_duration(benchmark.budget)} is spent, with {left} "
+        f"commit{'s' if left != 1 else ''} left in {low[:10]}..{high[:10]}{where}.",
+        next_step="Nothing measured is lost: `/bisect retry`, or the same command again, goes on from here.",
+        range_left=(low, high),
+    )
+
+
+def _no_change(answer: Answer, ending: Conclusion, seen: Sequence[Observation], metrics: int) -> Result:
+    runs = [each for each in seen if each.kind == "run"]
+    failures = [run for run in runs if answer.question.read(run)[0] == 1]
+    next_step = "Check that the benchmark shows the problem on this machine, or take an older good commit."
+    log = ""
+    if metrics > 1:
+        size = f" by {ending.ruled_out:.1%} or more" if ending.ruled_out else ""
+        reason = f"None of the {metrics} metrics differs between the two ends{size}."
+    elif not answer.question.pass_fail:
+        reason = f"The two ends differ by less than {ending.ruled_out:.1%}." if ending.ruled_out else "The ends agree."
+    elif not failures:
+        reason = f"Both ends give the same result in all {len(runs)} runs, and none fails."
+    else:
+        reason = f"Both ends fail alike: {len(failures)} of {len(runs)} runs."
+        next_step = f"Mend the command, or take an older good commit. {_AT_THE_ROOT}"
+        log = failures[0].log
+    next_step = next((run.warning for run in runs if run.warning), next_step)
+    return Result(verdict="no-change", reason=reason, next_step=next_step, ruled_out=ending.ruled_out, log=log)
+
+
+def _untestable(line: Line, seen: Sequence[Observation], left: tuple[int, int]) -> Result:
+    for name, commit in (("good", line.commits[0]), ("bad", line.commits[-1])):
+        tried = [each for each in seen if each.commit == commit]
+        if tried and not any(each.values for each in tried) and not _only_built(tried):
+            what, mend = _trouble(tried[-1])
+            return Result(
+                verdict="untestable",
+                reason=f"The {name} end, {commit[:10]}, {what}.",
+                next_step=f"{mend}, or choose another {name} commit."
+                + (f" {_AT_THE_ROOT}" if tried[-1].kind == "run" and tried[-1].outcome == "crash" else ""),
+                range_left=_shas(line, left),
+                log=tried[-1].log,
+            )
+    low, high = _shas(line, left)
+    last = next((each for each in reversed(seen) if each.outcome != "ok"), None)
+    what, mend = _trouble(last) if last else ("gives no value", "Mend the command")
+    return Result(
+        verdict="untestable",
+        reason=f"Too few commits in {low[:10]}..{high[:10]} can be tested. The last one tried {what}.",
+        next_step=f"{mend}, so that these commits can be tested.",
+        range_left=(low, high),
+        log=last.log if last else "",
+    )
+
+
+def _only_built(tried: Sequence[Observation]) -> bool:
+    return tried[-1].kind == "build" and tried[-1].outcome == "ok"
+
+
+def _trouble(seen: Observation) -> tuple[str, str]:
+    """What went wrong, and how to mend it."""
+    if seen.kind == "build":
+        if seen.outcome == "timeout":
+            return "does not build within the time limit", "Raise build-timeout"
+        return "does not build", "Mend the build command"
+    return {
+        "timeout": ("does not finish within the time limit", "Raise timeout"),
+        "crash": (f"makes the command crash ({seen.signature})", "Mend the command"),
+        "skip": ("gives no result", "Mend the command or its pattern"),
+        "ok": ("gives none of the metrics", "Check the metrics' names"),
+    }[seen.outcome]
+
+
+def _shas(line: Line, positions: tuple[int, int]) -> tuple[str, str]:
+    return line.commits[positions[0]], line.commits[positions[1]]

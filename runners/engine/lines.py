@@ -1,0 +1,52 @@
+"""What a search walks. The mainline, a merged branch, a submodule and the check by revert are each one `Line`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runners.builds import Revision
+from runners.history import graph
+from runners.history.changes import changes_along, only_docs
+
+_DOCS_WEIGHT = 0.05
+_OUTSIDE_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Line:
+    stage: str
+    """Marks its observations, so it is the same each time a bisection comes this way."""
+    commits: Sequence[str]
+    """From the good end to the bad one."""
+    revision: Callable[[str], Revision]
+    doing: str = ""
+    """For the progress display, where this is not the mainline."""
+    weights: Sequence[float] | None = None
+    reference: Revision | None = None
+    """Whose tensors are the right ones, if not the first commit's."""
+
+
+@dataclass(frozen=True)
+class Territory:
+    """A repository whose commits can be tested while all else stays fixed: the target, a companion or a submodule."""
+
+    repo: Path
+    revision: Callable[[str], Revision]
+    name: str | None = None
+    """None for the target."""
+    is_companion: bool = False
+
+    def line(self, stage: str, base: str, tip: str, doing: str = "") -> Line:
+        commits = graph.line(self.repo, base, tip)
+        weights = [_DOCS_WEIGHT if only_docs(changes) else 1.0 for changes in changes_along(self.repo, commits)]
+        return Line(stage, commits, self.revision, doing, [1.0, *weights])
+
+
+def favour(line: Line, windows: Iterable[tuple[int, int]]) -> list[float]:
+    """The line's weights, with nearly all on the commits after each `low`, up to its `high`."""
+    weights = list(line.weights or [1.0] * len(line.commits))
+    inside = {index for low, high in windows for index in range(low + 1, high + 1)}
+    if not inside:
+        return weights
+    scale = _OUTSIDE_SHARE * sum(weights[index] for index in inside) / sum(weights)
+    return [weight if index in inside else weight * scale for index, weight in enumerate(weights)]

@@ -1,0 +1,63 @@
+"""Narrowing the range with ready binaries. Their numbers go no further: source builds measure all they rely on."""
+
+import dataclasses
+from collections.abc import Iterable
+
+from runners.engine.lab import BudgetSpent
+from runners.engine.lines import Line, favour
+from runners.engine.stage import Answer, Stages
+
+_PROBES = 200
+"""How far from each end a binary is looked for. PyTorch lands about half as many commits between two nightlies."""
+
+
+def narrow(stages: Stages, mainline: Line) -> Line | None:
+    """The part of the mainline in which the binaries change, if they do."""
+    try:
+        line = _binaries(stages, mainline)
+    except BudgetSpent:
+        return None
+    if len(line.commits) < 2:
+        return None
+    position = {commit: index for index, commit in enumerate(mainline.commits)}
+    windows = [
+        (position[line.commits[low]], position[line.commits[high]])
+        for answer in stages.search(line)
+        for low, high in _windows(answer)
+    ]
+    if not windows:
+        return None
+    # An end without a binary was not measured, and another change may lie between it and the nearest binary.
+    start = min(low for low, _ in windows) if line.commits[0] == mainline.commits[0] else 0
+    stop = max(high for _, high in windows) + 1 if line.commits[-1] == mainline.commits[-1] else None
+    commits, weights = mainline.commits[start:stop], favour(mainline, windows)[start:stop]
+    return Line(f"narrowed {commits[0][:12]}..{commits[-1][:12]}", commits, mainline.revision, weights=weights)
+
+
+def _windows(answer: Answer) -> list[tuple[int, int]]:
+    if answer.conclusion and answer.conclusion.verdict == "untestable" and answer.conclusion.range_left:
+        return [answer.conclusion.range_left]
+    return [(step.low, step.high) for step in answer.steps]
+
+
+def _binaries(stages: Stages, mainline: Line) -> Line:
+    """A line whose ends have binaries. Between them, one that is missing is like a commit that does not build."""
+    line = Line(
+        "prebuilt",
+        mainline.commits,
+        lambda commit: dataclasses.replace(mainline.revision(commit), prebuilt=True),
+        "With prebuilt binaries",
+    )
+    listed = stages.lab.workspace.binaries(mainline.commits)
+    commits = [commit for commit in mainline.commits if listed is None or commit in listed]
+
+    def first_with_binary(positions: Iterable[int]) -> int | None:
+        for at in positions:
+            stages.announce(line, f"Looking for one of {commits[at][:10]}")
+            if stages.lab.is_built(line, commits[at]):
+                return at
+        return None
+
+    start = first_with_binary(range(len(commits))[:_PROBES])
+    stop = None if start is None else first_with_binary(range(len(commits) - 1, start, -1)[:_PROBES])
+    return dataclasses.replace(line, commits=[] if stop is None else commits[start : stop + 1])

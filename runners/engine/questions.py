@@ -1,0 +1,122 @@
+"""One metric's view of the observations: what its search is told, and what a step in it means."""
+
+import dataclasses
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean, median
+
+from runners.records import VALUE, Effect, Observation, Point
+from runners.search.types import Step
+
+_LOST = "no number"
+_MISSING = "missing"
+_PASSING = ("pass", "passed", "ok", "success")
+
+
+@dataclass(frozen=True)
+class Question:
+    metric: str = VALUE
+    pass_fail: bool = False
+    usual: str | None = None
+    """For a metric that is an outcome, the good end's. Any other counts as a failure."""
+    direction: int = 0
+    failure: str | None = None
+    """With a direction: the crash or hang that is being followed."""
+
+    def read(self, run: Observation) -> tuple[float | None, str | None]:
+        """A value or a failure, or neither."""
+        if run.outcome != "ok":
+            return None, {"skip": None, "timeout": "timeout", "crash": f"crash ({run.signature})"}[run.outcome]
+        value = run.values.get(self.metric, _MISSING)
+        if self.usual is not None:
+            return float(not isinstance(value, str) or _kind(value) != _kind(self.usual)), None
+        return (None, _LOST) if isinstance(value, str) or not math.isfinite(value) else (value, None)
+
+    def level(self, runs: Iterable[Observation]) -> float | None:
+        values = [value for run in runs if (value := self.read(run)[0]) is not None]
+        if not values:
+            return None
+        return fmean(values) if self.pass_fail else median(values)
+
+    def following(self, step: Step) -> "Question":
+        """The same question, for a search that may blame only a step like this one."""
+        return dataclasses.replace(self, direction=1 if step.after > step.before else -1, failure=step.failure)
+
+    def accepts(self, step: Step) -> bool:
+        return not self.direction or self.following(step) == self
+
+
+def questions_from(values: Mapping[str, float | str]) -> list[Question]:
+    """One for each metric of a run of the good end."""
+    return [
+        Question(name, pass_fail=True, usual=value) if isinstance(value, str) else Question(name)
+        for name, value in sorted(values.items())
+    ]
+
+
+def points(question: Question, commits: Sequence[str], observations: Iterable[Observation]) -> list[Point]:
+    runs: dict[str, list[Observation]] = {}
+    for seen in observations:
+        if seen.kind == "run":
+            runs.setdefault(seen.commit, []).append(seen)
+        elif seen.outcome in ("crash", "timeout"):
+            runs.setdefault(seen.commit, [])
+    return [
+        Point(commit=commit, position=position, runs=len(runs[commit]), value=question.level(runs[commit]))
+        for position, commit in enumerate(commits)
+        if commit in runs
+    ]
+
+
+def effect_of(
+    question: Question, step: Step, before: Sequence[Observation], after: Sequence[Observation], higher_is_better: bool
+) -> Effect:
+    """`before` and `after` are the runs on each side of the step."""
+    rose = step.after > step.before
+    old: float | str = step.before
+    new: float | str = step.after
+    if step.failure:
+        level = None if question.pass_fail else question.level(before)
+        old, worse = "ok" if level is None else level, True
+        new = _commonest(_outcome(question, run) for run in after if question.read(run)[1] == step.failure)
+    elif question.usual is not None:
+        old = _commonest(_outcome(question, run) for run in before if question.read(run)[0] == float(not rose))
+        new = _commonest(_outcome(question, run) for run in after if question.read(run)[0] == float(rose))
+        worse = isinstance(new, str) and new.lower() not in _PASSING
+    else:
+        worse = rose if question.pass_fail else rose != higher_is_better
+    return Effect(
+        metric=question.metric,
+        before=old,
+        after=new,
+        change=step.change,
+        interval=step.interval,
+        worse=worse,
+        runs=step.runs,
+    )
+
+
+def share(parts: Sequence[Step], whole: Sequence[Step]) -> float:
+    """How much of one change others add up to. Ratios are compared where there are any, as they outlast a drift."""
+    ratios = all(step.change is not None and step.before * step.after > 0 for step in (*parts, *whole))
+
+    def size(steps: Sequence[Step]) -> float:
+        return sum(math.log(step.after / step.before) if ratios else step.after - step.before for step in steps)
+
+    return size(parts) / size(whole)
+
+
+def _outcome(question: Question, run: Observation) -> float | str:
+    return run.values.get(question.metric, _MISSING) if run.outcome == "ok" else run.outcome
+
+
+def _commonest(outcomes: Iterable[float | str]) -> float | str:
+    return next((outcome for outcome, _ in Counter(outcomes).most_common(1)), _MISSING)
+
+
+def _kind(outcome: str) -> str:
+    """An exception's text names sizes, addresses and paths, which differ between runs of one failure."""
+    return re.sub(r"\S*/\S*|0x[0-9a-fA-F]+|[\d.]+", "#", outcome)

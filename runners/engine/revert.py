@@ -1,0 +1,39 @@
+"""The check by revert: does the bad end come right without the culprit?"""
+
+import dataclasses
+from collections.abc import Sequence
+
+from runners.engine.leads import Lead
+from runners.engine.lines import Line
+from runners.engine.questions import Question, share
+from runners.engine.stage import Stages
+from runners.history import changes
+from runners.records import Revert
+from runners.search.types import Step
+
+_RESTORED = 0.75
+"""The share of the whole change that must go. The rest is left to the error of two measurements."""
+
+
+def check(stages: Stages, lead: Lead, question: Question, whole: Sequence[Step], ends: Line) -> Revert | None:
+    """`whole` is every step found in the question's metric. None if the budget ran out."""
+    repo, bad = lead.territory.repo, ends.commits[-1]
+    reverted = lead.parent if lead.commits[0] == bad else changes.revert(repo, lead.parent, lead.commits[0], bad)
+    if reverted is None:
+        return Revert(outcome="conflicts")
+    line = Line(
+        f"revert {lead.commits[0][:12]}",
+        [reverted, bad],
+        lambda commit: dataclasses.replace(ends.revision(bad), commit=commit),
+        f"Reverting {lead.commits[0][:10]}",
+        reference=ends.revision(ends.commits[0]),
+    )
+    [answer] = stages.search(line, [question])
+    if answer.conclusion is None:
+        return None
+    value = question.level(s for s in stages.lab.ledger.own(line.stage) if s.kind == "run" and s.commit == reverted)
+    if answer.steps:
+        return Revert(outcome="restores" if share(answer.steps, whole) >= _RESTORED else "partly", value=value)
+    if answer.conclusion.verdict == "untestable":
+        return Revert(outcome="untestable")
+    return Revert(outcome="no-effect" if answer.conclusion.verdict == "no-change" else "unclear", value=value)

@@ -1,0 +1,158 @@
+"""Searching one line to its end, for each metric in turn. All metrics share its builds and runs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from runners.engine.lab import BudgetSpent, Lab
+from runners.engine.lines import Line, favour
+from runners.engine.questions import Question, points, questions_from
+from runners.records import Observation, Progress
+from runners.search import Search
+from runners.search.types import Build, Built, Conclusion, Estimate, Problem, Ran, Run, Step
+from runners.units import format_duration
+
+_TRIES_FOR_NAMES = 3
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: Question
+    conclusion: Conclusion | None
+    """None when the budget ran out first."""
+    steps: tuple[Step, ...]
+    estimate: Estimate
+
+
+@dataclass
+class Stages:
+    lab: Lab
+    report: Callable[[Progress], None]
+
+    def search(self, line: Line, questions: Sequence[Question] | None = None) -> list[Answer]:
+        """Go on from this stage's observations. Without `questions`, follow all that the good end measures."""
+        if questions is None:
+            try:
+                questions = self._questions(line)
+            except BudgetSpent:
+                return [Answer(Question(), None, (), Estimate(0, len(line.commits) - 1))]
+        return [self._answer(line, questions, turn) for turn in range(len(questions))]
+
+    def announce(self, line: Line, activity: str, **known: object) -> None:
+        ledger = self.lab.ledger
+        fields = {"left": len(line.commits) - 1, "warnings": ledger.warnings, **known}
+        self.report(
+            Progress.model_validate(
+                {
+                    "activity": f"{line.doing}: {activity.lower()}" if line.doing else activity,
+                    "commits": len(line.commits) - 1,
+                    "builds": ledger.builds,
+                    "runs": ledger.runs,
+                    "seconds": ledger.seconds,
+                    **fields,
+                }
+            )
+        )
+
+    def _questions(self, line: Line) -> list[Question]:
+        measure = self.lab.benchmark.measure
+        if measure != "metrics":
+            return [Question(pass_fail=measure in ("exit", "tensors"))]
+        good = line.commits[0]
+        while True:
+            runs = [seen for seen in self.lab.ledger.own(line.stage) if seen.kind == "run" and seen.commit == good]
+            if values := next((run.values for run in runs if run.values), None):
+                return questions_from(values)
+            self.announce(line, f"Reading the metrics of {good[:10]}")
+            if len(runs) >= _TRIES_FOR_NAMES or not self.lab.is_built(line, good):
+                return []
+            self.lab.run(line, good)
+
+    def _answer(self, line: Line, questions: Sequence[Question], turn: int) -> Answer:
+        question = questions[turn]
+        # A metric had its verdict before later ones asked for anything, so a replay must not show it their runs.
+        later = {other.metric for other in questions[turn + 1 :]}
+        follower = _Follower(line, question, self._problem(line, question, len(questions)))
+        told = 0
+        while True:
+            observations = self.lab.ledger.own(line.stage)
+            for seen in observations[told:]:
+                if seen.metric not in later:
+                    follower.tell(seen)
+            told = len(observations)
+            action, estimate = follower.search.decide(), follower.search.estimate()
+            if isinstance(action, Conclusion):
+                return Answer(question, action, tuple(filter(question.accepts, action.steps)), estimate)
+            try:
+                self._act(line, question, action, estimate)
+            except BudgetSpent:
+                return Answer(question, None, tuple(filter(question.accepts, follower.search.confirmed())), estimate)
+
+    def _problem(self, line: Line, question: Question, family: int) -> Problem:
+        """Another machine's numbers never enter the search. They only say where to look first."""
+        last, min_change = len(line.commits) - 1, self.lab.benchmark.min_change
+        direction = 0 if question.failure else question.direction
+        problem = Problem(last, question.pass_fail, min_change, line.weights, family, direction)
+        ledger, others = self.lab.ledger, dict[str, _Follower]()
+        for seen in ledger.observations:
+            if seen.stage == line.stage and seen.machine != ledger.machine:
+                if seen.machine not in others:
+                    others[seen.machine] = _Follower(line, question, problem)
+                others[seen.machine].tell(seen)
+        if not others:
+            return problem
+        windows = min((other.windows() for other in others.values()), key=lambda all_: sum(b - a for a, b in all_))
+        return Problem(last, question.pass_fail, min_change, favour(line, windows), family, direction)
+
+    def _act(self, line: Line, question: Question, action: Build | Run, estimate: Estimate) -> None:
+        ledger, commit = self.lab.ledger, line.commits[action.commit]
+        projected = None if estimate.cost_left is None else ledger.seconds + estimate.cost_left
+        warnings = ledger.warnings
+        if projected and projected > ledger.limit:
+            warnings.append(
+                f"The search is projected to take {format_duration(projected)}, "
+                f"and its budget ends at {format_duration(ledger.limit)}."
+            )
+        self.announce(
+            line,
+            f"{'Building' if isinstance(action, Build) else 'Running'} {commit[:10]}",
+            low=line.commits[estimate.low],
+            high=line.commits[estimate.high],
+            left=estimate.high - estimate.low,
+            projected_seconds=projected,
+            points=points(question, line.commits, ledger.own(line.stage)),
+            warnings=warnings,
+        )
+        self.lab.keep(line, [estimate.low, estimate.high, action.commit])
+        if isinstance(action, Build):
+            self.lab.build(line, commit, question.metric, fresh=action.fresh)
+        else:
+            self.lab.run(line, commit, question.metric, action.purpose)
+
+
+class _Follower:
+    """A search, and the translation of observations into its terms."""
+
+    def __init__(self, line: Line, question: Question, problem: Problem) -> None:
+        self.search = Search(problem)
+        self._question = question
+        self._positions = {commit: position for position, commit in enumerate(line.commits)}
+        self._build_seconds: list[float] = []
+
+    def tell(self, seen: Observation) -> None:
+        position = self._positions.get(seen.commit)
+        if position is None:
+            return
+        if seen.kind == "run":
+            purpose = seen.purpose if seen.metric == self._question.metric else ""
+            self.search.observe(Ran(position, seen.seconds, *self._question.read(seen), purpose))
+            return
+        if not seen.cached:
+            self._build_seconds.append(seen.seconds)
+        # That one build was in the cache says nothing of what the next will cost.
+        cost = fmean(self._build_seconds) if seen.cached and self._build_seconds else seen.seconds
+        self.search.observe(Built(position, seen.outcome == "ok", cost))
+
+    def windows(self) -> list[tuple[int, int]]:
+        estimate = self.search.estimate()
+        return list({(estimate.low, estimate.high), *((step.low, step.high) for step in self.search.confirmed())})

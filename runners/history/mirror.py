@@ -1,0 +1,100 @@
+"""Our own bare copy of a repository. The original is only ever read."""
+
+import hashlib
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from runners.errors import InputError
+from runners.git import GitError, find_commit, git
+from runners.history import spellings
+from runners.history.access import credentials, is_local
+from runners.host import Source
+
+_SHA = re.compile(r"[0-9a-f]{40}")
+# The star keeps a HEAD that names no commit from failing the whole fetch.
+_REFSPECS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD*:refs/firstbad/HEAD*")
+
+
+def locate(url: str) -> str:
+    """A URL as it is, or the absolute path of the repository that holds a local folder."""
+    if not is_local(url):
+        return url
+    try:
+        folder = Path(url).expanduser()
+        bare = git(folder, "rev-parse", "--is-inside-work-tree") == "false"
+        return git(folder, "rev-parse", "--absolute-git-dir" if bare else "--show-toplevel")
+    except GitError as error:
+        raise InputError(f"cannot read {url} as a git repository: {error}") from None
+
+
+def folder_for(work_dir: Path, url: str) -> Path:
+    """Where everything of one repository is kept. `url` is as `locate` gives it."""
+    name = re.sub(r"[^\w-]+", "-", url.rstrip("/").removesuffix(".git").rpartition("/")[2])[:40]
+    return work_dir.absolute() / f"{name}-{hashlib.sha256(url.encode()).hexdigest()[:12]}"
+
+
+class Mirror:
+    """Any number of processes may share one. Nothing is fetched until a commit is asked for."""
+
+    def __init__(self, source: Source, work_dir: Path) -> None:
+        self.source = Source(locate(source.url), source.token)
+        self.folder = folder_for(work_dir, self.source.url)
+        self.path = self.folder / "mirror.git"
+        self._updated = False
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(self.folder / "mirror.lock")
+        with self._lock:
+            if not (self.path / "objects").exists():
+                git(self.folder, "init", "--quiet", "--bare", "--template=", self.path.name)
+
+    def resolve(self, ref: str) -> str:
+        """The full sha of a ref, or of a version or date, with its history in the mirror."""
+        sha = ref if _SHA.fullmatch(ref) else self._look_up(ref)
+        if sha and (commit := self._obtain(sha)):
+            return commit
+        raise InputError(f"{ref} names no commit of {self.source.url}; give a branch, a tag or a sha")
+
+    def _look_up(self, ref: str) -> str | None:
+        # A local repository also knows `origin/main`, `HEAD@{1}` and commits on no branch.
+        if is_local(self.source.url):
+            repo = Path(self.source.url)
+        else:
+            repo = self.path
+            self._update()
+        return find_commit(repo, ref) or spellings.resolve(repo, ref)
+
+    def _obtain(self, sha: str) -> str | None:
+        """A commit is complete once we have pinned it: a fetch that was killed can leave one without its files."""
+        pin = f"refs/firstbad/pins/{sha}"
+        if not find_commit(self.path, pin):
+            self._update()
+            with suppress(GitError):  # The caller names the commit that is missing.
+                self._fetch(f"{sha}:{pin}")
+        return find_commit(self.path, pin)
+
+    def _update(self) -> None:
+        if self._updated:
+            return
+        try:
+            self._fetch(*_REFSPECS)
+        except GitError as error:
+            raise GitError(f"cannot fetch {self.source.url}: {error}") from None
+        with self._lock:
+            if head := find_commit(self.path, "refs/firstbad/HEAD"):
+                git(self.path, "update-ref", "--no-deref", "HEAD", head)
+        self._updated = True
+
+    def _fetch(self, *refspecs: str) -> None:
+        with self._lock:
+            for left_by_a_kill in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
+                left_by_a_kill.unlink(missing_ok=True)
+            git(
+                self.path,
+                *("-c", "gc.auto=0", "-c", "maintenance.auto=false"),  # Checkouts borrow these objects.
+                *("fetch", "--quiet", "--prune", "--no-tags", "--update-shallow", "--no-recurse-submodules"),
+                *("--", self.source.url, *refspecs),
+                env=credentials(self.source.url, self.source.token()),
+            )
