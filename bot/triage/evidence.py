@@ -1,0 +1,218 @@
+"""Every commit that an issue names, from its title, sentences, labelled lines, tables, links and output."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+from bot.triage.document import Block, Code, Paragraph, Table
+from bot.triage.mentions import Mention, Project, Side, find_mentions, recognise
+from bot.triage.sides import cue, with_sides
+from bot.triage.vocabulary import BAD_LABELS, GOOD_LABELS, LABEL_WORDS, OTHER_SOFTWARE, REVISIONS, is_plain
+from bot.triage.words import dashboard_ends, sentences
+
+_LINES_READ = 1500
+_MENTIONS_READ = 500
+_WORDS_A_SENTENCE = 300
+_WORTH_READING = re.compile(r"\d[./_-]\d|[0-9a-f]{7}|\d\d?(st|nd|rd|th)? [jfmasond]|[a-z]{3}\.? \d", re.IGNORECASE)
+_ENVIRONMENT_HEADING = re.compile(r"\b(versions?|environment|env|system|setup|platform|installed)\b", re.IGNORECASE)
+_DUMP = re.compile(
+    r"collecting environment info|is debug build|used to build|versions of relevant|installed versions"
+    r"|^\[(pip3?|conda)\] |^package {1,80}version|^# packages in environment",
+    re.IGNORECASE | re.MULTILINE,
+)
+_MACHINE_LINE = re.compile(r"^\W{0,3}(os|platform|(python|gcc|libc|cuda|cudnn|cmake)\b[\w /]{0,20}):", re.I | re.M)
+_LABELLED = re.compile(r"([^:=]{2,60})[:=](?!=|//)(.+)")
+_WRAPPED = re.compile(
+    r"\b(in|on|with|and|to|from|than|between|since|but|the|is|was|of|at)\n|\n(?=(?:is|was|and|to|than|but|it|takes) )"
+)
+_BRANCH = re.compile(r"main|master|nightly|HEAD|release/[\w./-]+")
+
+
+@dataclass
+class Evidence:
+    mentions: list[Mention] = field(default_factory=list)
+    installed: list[Mention] = field(default_factory=list)
+    """What the reporter's environment has, which the issue calls neither good nor bad."""
+
+
+def is_environment_dump(text: str) -> bool:
+    return bool(_DUMP.search(text)) or len(_MACHINE_LINE.findall(text)) >= 3
+
+
+def gather(title: str, blocks: list[Block], scripts: set[Code], project: Project, written: date) -> Evidence:
+    reader = _Reader(project, written)
+    evidence = Evidence(reader.line(title, expected=True))
+    lead = ""
+    for block in blocks:
+        found = list(reader.block(block, lead, block in scripts if isinstance(block, Code) else False))
+        text = "" if isinstance(block, Table) else block.text
+        dump = bool(found) and is_environment_dump(text)
+        apart = bool(found) and _ENVIRONMENT_HEADING.search(block.heading)
+        for mention in found:
+            if (dump and not mention.labelled) or (apart and not mention.side):
+                evidence.installed += [mention] if not dump or _is_installed(mention, text, project) else []
+            else:
+                evidence.mentions.append(mention)
+        lead = text.rpartition("\n")[2][-200:] if isinstance(block, Paragraph) else ""
+    return evidence
+
+
+def _is_installed(mention: Mention, dump: str, project: Project) -> bool:
+    """A dump also has lines such as "CUDA used to build PyTorch: 12.4"."""
+    lead = dump.lower().partition(mention.text)[0][-80:].rpartition("\n")[2]
+    return any(map(project.is_called, re.findall(r"[\w-]+", lead)[:2]))
+
+
+@dataclass(frozen=True)
+class _Label:
+    """What a field's name, or a table's row and column, says of its value."""
+
+    side: Side | None
+    owner: str | None
+    names_revision: bool
+
+
+@dataclass
+class _Reader:
+    project: Project
+    written: date
+    lines_left: int = _LINES_READ
+    mentions_left: int = _MENTIONS_READ
+
+    def block(self, block: Block, lead: str, is_script: bool) -> Iterator[Mention]:
+        """`lead` is the line before the block."""
+        if isinstance(block, Table):
+            yield from self._table(block.rows)
+        elif isinstance(block, Code):
+            yield from self._code(block, lead, is_script)
+        else:
+            for line in filter(None, _WRAPPED.sub(r"\1 ", block.text).split("\n")):
+                yield from self._field(lead, line) or self.line(line)
+                lead = line
+
+    def line(self, line: str, *, expected: bool = False) -> list[Mention]:
+        if (parts := _LABELLED.match(line)) and (stated := self._field(parts[1], parts[2])):
+            return stated
+        if not self._may_read(line):
+            return []
+        found = [
+            Mention(sha, "commit", sha[:7], side=side, labelled=True)
+            for ends in dashboard_ends(line)
+            for sha, side in zip(ends, _SIDES, strict=True)
+        ]
+        for words in sentences(line, self.written):
+            mentions = self._find(words, expected)
+            # "With 2.1:" or "2.1 (a100)" heads a result.
+            heads = not expected and (words[-1] == ":" or len(words) <= 4)
+            sided = with_sides(words[:_WORDS_A_SENTENCE], mentions, self.project) if mentions else []
+            found += [replace(one, compared=True) if heads and len(sided) == 1 else one for one in sided]
+        return found
+
+    def _may_read(self, text: str) -> bool:
+        if self.lines_left <= 0 or not _WORTH_READING.search(text):
+            return False
+        self.lines_left -= 1
+        return True
+
+    def _find(self, words: list[str], expected: bool) -> dict[int, Mention]:
+        if self.mentions_left <= 0:
+            return {}
+        found = find_mentions(words[:_WORDS_A_SENTENCE], self.project, expected=expected)
+        self.mentions_left -= len(found)
+        return found
+
+    def _field(self, name: str, value: str) -> list[Mention]:
+        """The commit of "Last good commit: X", or of a form's heading and the line under it."""
+        branch = value.strip("`*_ ")
+        if len(name) > 60 or self.lines_left <= 0 or not (_BRANCH.fullmatch(branch) or _WORTH_READING.search(value)):
+            return []
+        label = self._label(name)
+        if not label or not label.side or (label.owner and not label.names_revision):
+            return []
+        if _BRANCH.fullmatch(branch) and not recognise(branch, self.project.patterns):
+            return [Mention(branch, "commit", branch, label.owner, label.side, labelled=True)]
+        return self._value(label, value)
+
+    def _label(self, name: str) -> _Label | None:
+        words = re.findall(r"[a-z][a-z0-9-]*|\d", name.lower().replace("known-", "known ").replace("last-", "last "))
+        sides = {side for side, labels in zip(_SIDES, (GOOD_LABELS, BAD_LABELS), strict=True) if labels & set(words)}
+        rest = [word for word in words if word not in LABEL_WORDS and word not in GOOD_LABELS | BAD_LABELS]
+        others = [word for word in rest if not self.project.is_called(word)]
+        if len(others) > 1 or any(is_plain(word) for word in others):
+            return None
+        names_revision = not REVISIONS.isdisjoint(words) or len(others) < len(rest)
+        return _Label(sides.pop() if len(sides) == 1 else None, others[0] if others else None, names_revision)
+
+    def _value(self, label: _Label, value: str) -> list[Mention]:
+        words = next(iter(sentences(value[:1000], self.written)), []) if self._may_read(value) else []
+        found = self._find(words, label.names_revision)
+        if not found or min(found) > 3:
+            return []
+        return [
+            replace(one, owner=one.owner or label.owner, side=label.side, labelled=bool(label.side), compared=True)
+            for at, one in found.items()
+            if at == min(found) or one.kind != "release" or "or" in words
+        ]
+
+    def _code(self, block: Code, lead: str, is_script: bool) -> list[Mention]:
+        """Output is full of numbers, hashes and time stamps, so only labelled lines and plain versions count."""
+        found = []
+        for line in block.text.split("\n"):
+            if is_script and block.language not in ("sh", "bash", "shell", "console"):
+                line = line.partition("#")[2]
+            found += [
+                replace(one, compared=True)
+                for one in self.line(line)
+                if one.labelled or (one.kind != "date" and self._is_plainly_ours(one, line))
+            ]
+        if len({one.key for one in found}) == 1 and lead and not _WORTH_READING.search(lead):
+            side = (label := self._label(lead)) and label.side
+            side = side or cue([word for words in sentences(lead, self.written)[-1:] for word in words])
+            return [one if one.side else replace(one, side=side) for one in found]
+        return found
+
+    def _is_plainly_ours(self, mention: Mention, line: str) -> bool:
+        if mention.owner:
+            return False
+        if not mention.number:
+            return mention.kind == "nightly" or bool(re.search(r"\b(commit|checkout)\b", line[:200], re.IGNORECASE))
+        words = re.findall(r"[\w-]+", line[:200].lower())
+        named = any(self.project.is_called(word) or word == "version" for word in words)
+        return (
+            named
+            or mention.kind != "release"
+            or (line.lstrip("#=-[ ").startswith(mention.text) and not re.fullmatch(r"\d+\.\d+", mention.text))
+        )
+
+    def _table(self, rows: list[list[str]]) -> Iterator[Mention]:
+        header = rows[0] if rows else []
+        for cell in header:
+            yield from (replace(one, compared=True) for one in self.line(cell))
+        for row in rows[1:]:
+            for column, (name, cell) in enumerate(zip(header, row, strict=False)):
+                if re.fullmatch(r"\d+\.\d{3,}", cell) or not _WORTH_READING.search(cell) or self.lines_left <= 0:
+                    continue
+                yield from self._cell(name[:60], row[0][:60] if column else "", cell, row)
+
+    def _cell(self, column: str, row_name: str, cell: str, row: list[str]) -> list[Mention]:
+        """A table has a row a repository and a column a side, or the other way round, or a row a version."""
+        names = [name for name in (column, row_name) if name and not _WORTH_READING.search(name)]
+        labels = [self._label(name.replace("_", " ")) for name in names]
+        side = next((label.side for label in labels if label and label.side), None)
+        names_revision = any(label and label.names_revision for label in labels)
+        owner = next((label.owner for label in labels if label and label.owner), None)
+        if row_name in names and not self._label(row_name.replace("_", " ")) and side:
+            owner = row_name.lower()
+        if any(self.project.is_called(name.strip("`* ")) for name in names):
+            owner, names_revision = None, True
+        elif owner and not side and not names_revision and owner not in OTHER_SOFTWARE:
+            return []
+        found = self._value(_Label(side, owner, names_revision), cell)
+        if found and not side:
+            said = cue([word for words in sentences(" ".join(row)[:300], self.written) for word in words])
+            return [replace(one, side=said) for one in found]
+        return found
+
+
+_SIDES: tuple[Side, Side] = ("good", "bad")

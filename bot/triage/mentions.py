@@ -1,0 +1,195 @@
+"""Which words of a sentence name a commit, and of which project."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Literal
+
+from bot.triage.vocabulary import FILLERS, OTHER_SOFTWARE, REVISIONS, UNITS, is_plain
+from runners.history.versions import VersionPatterns, nightly_day, source_sha
+
+Side = Literal["good", "bad"]
+Kind = Literal["commit", "nightly", "release", "date"]
+
+_SHA = re.compile(r"[0-9a-f]{7,40}")
+_RELEASE = re.compile(r"v?(\d{1,4}(?:\.\d{1,4}){1,3})([.-]?(?:a|b|rc|alpha|beta|post|dev)\.?\d{0,9})?(\+[\w.]+)?")
+_DATE = re.compile(r"20\d\d-\d\d-\d\d|\d\d?/\d\d?/20\d\d")
+_FIGURE = re.compile(r"[\d.]+([a-zµμ]+)(/\w+)?")
+_BEFORE_VERSIONS = frozenset(["in", "on", "with", "since", "until", "under", "using", "before"])
+_CONNECTIVES = FILLERS | {"->", "to", "from", "and", "or", "vs", "than", "between", ",", "("}
+_MOVES = ("upgrad", "updat", "downgrad", "migrat", "switch", "bump")
+_REACH = 6
+
+
+@dataclass(frozen=True)
+class Project:
+    """The repository that an issue is about."""
+
+    repo: str
+    patterns: VersionPatterns
+    benchmarks: tuple[str, ...] = ()
+
+    @cached_property
+    def _names(self) -> set[str]:
+        name = _bare(self.repo.rpartition("/")[2])
+        short = re.sub(r"^(python|py)(?=...)|(?<=...)(python|py)$", "", name)
+        return {name, short, *map(_bare, self.patterns.packages)}
+
+    def is_called(self, name: str) -> bool:
+        return name == self.repo.lower() or _bare(name.removesuffix(".__version")) in self._names
+
+
+def _bare(name: str) -> str:
+    return name.lower().replace("-", "").replace("_", "").replace(".", "")
+
+
+@dataclass(frozen=True)
+class Mention:
+    text: str
+    """A spelling that `refs.resolve` takes."""
+    kind: Kind
+    key: str
+    """The same for `2.1`, `v2.1.0` and `2.1.0+cpu`, and for a sha of any length."""
+    owner: str | None = None
+    """The other project whose commit or version it is."""
+    side: Side | None = None
+    labelled: bool = False
+    """Its side is stated by a label, such as `Last good commit:`, and not by a sentence."""
+    compared: bool = False
+    """It is set against something: another version, a timing, a program's output."""
+    hedged: bool = False
+
+    @property
+    def number(self) -> tuple[int, ...]:
+        """`(2, 1, 0)` for any version that starts so."""
+        match = _RELEASE.match(self.text) if "." in self.text else None
+        return tuple(map(int, match[1].split("."))) if match else ()
+
+    @property
+    def rank(self) -> tuple[int, ...] | None:
+        """Orders mentions of one kind, where the text alone can."""
+        if self.kind == "release":
+            return (*self.number, 0, 0)[:4] if self.number and not re.search("[a-z]", self.key) else None
+        return None if self.kind == "commit" or "/" in self.key else (int(re.sub(r"\D", "", self.key)),)
+
+
+def recognise(word: str, patterns: VersionPatterns) -> tuple[Kind, str] | None:
+    """The kind and key of a word that has the shape of a commit's name."""
+    if not 3 <= len(word) <= 100 or (word.isalpha() and not _SHA.fullmatch(word)):
+        return None
+    if _SHA.fullmatch(word):
+        return "commit", word[:7]
+    if _DATE.fullmatch(word):
+        return "date", word
+    if sha := source_sha(word, patterns):
+        return "commit", sha[:7]
+    if day := nightly_day(word, patterns):
+        return "nightly", _night(day)
+    for tag in ["{version}", *patterns.release_tags]:
+        before, _, after = tag.lower().partition("{version}")
+        if release := _RELEASE.fullmatch(word.removeprefix(before).removesuffix(after)):
+            return "release", re.sub(r"(\.0){1,2}$", "", release[1]) + (release[2] or "").lstrip(".-")
+    return None
+
+
+def _night(day: date | str) -> str:
+    return f"nightly-{day}"
+
+
+def is_unit(word: str) -> bool:
+    return word in UNITS or word.endswith(("/s", "/sec", "/it", "/iter", "/step"))
+
+
+def has_figure(words: list[str]) -> bool:
+    """A measurement, such as `12 ms` or `3.4x`."""
+    return any(
+        word[0].isdigit()
+        and (is_unit(after) or bool((glued := _FIGURE.fullmatch(word)) and is_unit(glued[1] + (glued[2] or ""))))
+        for word, after in zip(words, [*words[1:], ""], strict=True)
+        if len(word) < 30
+    )
+
+
+def find_mentions(words: list[str], project: Project, *, expected: bool = False) -> dict[int, Mention]:
+    """By position. `expected` is for a title or a labelled field, where a bare `2.1` is a version and no figure."""
+    found: dict[int, Mention] = {}
+    last = -_REACH
+    for at, word in enumerate(words):
+        repo, _, text = word.rpartition("@")
+        shape = recognise(text, project.patterns)
+        if not shape:
+            continue
+        kind, key = shape
+        before, after = words[max(0, at - _REACH) : at], words[at + 1 : at + 4]
+        name = repo or _name_before(before, project, kind)
+        joined = found.get(last) if at - last < _REACH and _CONNECTIVES.issuperset(words[last + 1 : at]) else None
+        if _is_number(text):
+            if _is_measured(after):
+                continue
+            follows = bool(last in found and found[last].key[0] == key[0] and before[-1] in _CONNECTIVES | {"but"})
+            if not (expected or follows or _is_announced(text, before, after, name, project)):
+                continue
+        if kind == "date" and (
+            {"nightly", "nightlies"} & {*before[-3:], *after[:1]} or (joined and joined.kind == "nightly")
+        ):
+            kind, text, key = "nightly", _night(text), _night(text)
+        mention = Mention(text, kind, key, name if name and not project.is_called(name) else None)
+        if not name and last in found and (joined or mention.number[:1] == found[last].number[:1] != ()):
+            # "numpy 1.25 is fine but 1.26 is not"
+            mention = Mention(text, kind, key, found[last].owner if found[last].kind == kind else None)
+            if joined and joined.number[:1] != mention.number[:1] and _has_own_before(found, mention):
+                mention = Mention(text, kind, key)
+        found[at], last = mention, at
+    return found
+
+
+def _has_own_before(found: dict[int, Mention], mention: Mention) -> bool:
+    """For the last version of "torch 2.0 with cuda 11.8 and 2.1"."""
+    return any(other.owner is None and other.number[:1] == mention.number[:1] for other in found.values())
+
+
+def _is_number(text: str) -> bool:
+    """It could as well be a figure, or an ordinary word."""
+    return text.replace(".", "", 1).isdigit() or text.isalpha()
+
+
+def _is_measured(after: list[str]) -> bool:
+    """ "1.2 ms", and the first of "1.2 to 3.4 ms"."""
+    if after[:1] and is_unit(after[0]):
+        return True
+    return after[:1] in (["to"], ["->"], ["vs"]) and has_figure(after[1:])
+
+
+def _is_announced(text: str, before: list[str], after: list[str], name: str | None, project: Project) -> bool:
+    previous = next((word for word in reversed(before) if word != ":"), "")
+    if previous in REVISIONS or project.is_called(previous):
+        return True
+    if "." not in text:
+        return False
+    return (
+        previous in _BEFORE_VERSIONS
+        or name in OTHER_SOFTWARE
+        or any(
+            word.startswith(_MOVES) or project.is_called(word)
+            for word in before[-3:]
+            if previous in ("from", "to", "between")
+        )
+        or (not before and after[:1] in ([":"], ["is"], ["was"], ["works"], ["takes"], ["took"]))
+    )
+
+
+def _name_before(before: list[str], project: Project, kind: Kind) -> str | None:
+    """The package that the words lead up to: "numpy 1.26", "numpy version: 1.26", "upgrading cuda from 11.8"."""
+    adjacent = kind != "date"
+    for word in reversed(before):
+        if project.is_called(word) or word in OTHER_SOFTWARE:
+            return word
+        if word in REVISIONS or word == ":":
+            continue
+        if adjacent and not is_plain(word) and not _SHA.fullmatch(word):
+            return word
+        if word not in ("from", "to", "between", "("):
+            break
+        adjacent = False
+    return None

@@ -1,0 +1,132 @@
+"""From all that an issue names to its two ends, or to what stands in the way."""
+
+from dataclasses import dataclass, replace
+
+from bot.triage.mentions import Kind, Mention, Side
+
+_PRECISION: tuple[Kind, ...] = ("commit", "nightly", "release", "date")
+
+
+@dataclass(frozen=True)
+class Range:
+    """The spellings that may be each end. The range is clear when there is one of each."""
+
+    good: tuple[str, ...] = ()
+    bad: tuple[str, ...] = ()
+    unplaced: tuple[str, ...] = ()
+    """Named, but as neither good nor bad. Empty when the range is clear."""
+
+    @property
+    def clear(self) -> bool:
+        return len(self.good) == len(self.bad) == 1 and self.good != self.bad
+
+
+def choose_range(mentions: list[Mention]) -> Range:
+    """Labels come before sentences, and commits before versions. Readings of equal standing are all kept."""
+    mentions = _one_spelling_each(mentions)
+    good, bad = _ends(mentions)
+    placed = {one.key for one in mentions if one.side}
+    free = [one for one in mentions if one.key not in placed and (one.kind != "date" or one.compared)]
+    if not (good and bad):
+        good, bad = _complete(good, bad, free)
+    elif not any(one.hedged or one.labelled for one in mentions if one.side):
+        good, bad = _narrowest(good, bad)
+    if good and bad:
+        return Range(_texts(good), _texts(bad))
+    return Range(_texts(good), _texts(bad), _texts(free))
+
+
+def foreign_ranges(mentions: list[Mention]) -> dict[str, Range]:
+    """The ends that the issue gives for other projects, by their name."""
+    by_owner: dict[str, list[Mention]] = {}
+    for mention in mentions:
+        if mention.owner and (mention.side or mention.compared):
+            by_owner.setdefault(mention.owner, []).append(mention)
+    ranges = {owner: choose_range(named) for owner, named in by_owner.items()}
+    with_commits = {owner for owner, named in by_owner.items() if any(one.kind == "commit" for one in named)}
+    return {
+        owner: found
+        for owner, found in ranges.items()
+        if found.clear or (owner in with_commits and found.good != found.bad)
+    }
+
+
+def _texts(mentions: list[Mention]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(mention.text for mention in mentions))
+
+
+def _one_spelling_each(mentions: list[Mention]) -> list[Mention]:
+    """The fullest spelling stands for the others. A title's `2.0` is the body's `2.0.1`, if the body has but one."""
+    fullest = {one.key: one for one in sorted(mentions, key=lambda one: len(one.text))}
+    series: dict[tuple[int, ...], list[Mention]] = {}
+    for one in fullest.values():
+        if len(one.number) > 2:
+            series.setdefault(one.number[:2], []).append(one)
+    sides = {(one.key, one.side) for one in mentions}
+    spelled = []
+    for one in mentions:
+        members = series.get(one.number, []) if not one.labelled else []
+        members = [other for other in members if (other.key, "bad" if one.side == "good" else "good") not in sides]
+        if len(members) < 2:
+            best = members[0] if members else fullest[one.key]
+            spelled.append(replace(one, text=best.text, kind=best.kind, key=best.key))
+    return spelled
+
+
+def _ends(mentions: list[Mention]) -> tuple[list[Mention], list[Mention]]:
+    def called(side: Side) -> list[Mention]:
+        said = [one for one in mentions if one.side == side]
+        return _most_precise([one for one in said if one.labelled]) or said
+
+    good, bad = called("good"), called("bad")
+    for kind in _PRECISION:
+        goods, bads = ([one for one in side if one.kind == kind] for side in (good, bad))
+        if goods and bads:
+            return goods, bads
+    return _without_dates(good), _without_dates(bad)
+
+
+def _most_precise(mentions: list[Mention]) -> list[Mention]:
+    best = min((_PRECISION.index(one.kind) for one in mentions), default=0)
+    return [one for one in mentions if one.kind == _PRECISION[best]]
+
+
+def _without_dates(mentions: list[Mention]) -> list[Mention]:
+    """A date beside a version is the version's date."""
+    return [one for one in mentions if one.kind != "date"] or mentions
+
+
+def _narrowest(good: list[Mention], bad: list[Mention]) -> tuple[list[Mention], list[Mention]]:
+    """ "Fine in 1.0 and 1.1, slow in 1.2 and 1.3" has one reading."""
+    if len({one.kind for one in good + bad}) > 1 or not all(one.rank for one in good + bad):
+        return good, bad
+    last, first = max(good, key=_rank), min(bad, key=_rank)
+    return ([last], [first]) if _rank(last) < _rank(first) else (good, bad)
+
+
+def _rank(mention: Mention) -> tuple[int, ...]:
+    return mention.rank or ()
+
+
+def _complete(good: list[Mention], bad: list[Mention], free: list[Mention]) -> tuple[list[Mention], list[Mention]]:
+    """Versions that stand beside their results need no word to place them, if there are just enough."""
+    free = _without_dates(free)
+    compared = list({one.key: one for one in free if one.compared}.values())
+    if not good and not bad:
+        if len(compared) != 2:
+            return good, bad
+        first, second = compared
+        return ([first], [second]) if _may_precede(first, second) else ([second], [first])
+    # The version that a reporter merely says they run is the bad one. No version is good without a sign of it.
+    in_use = list({one.key: one for one in free if one.number}.values()) if good else []
+    candidates = compared or in_use
+    if len(candidates) != 1:
+        return good, bad
+    ends = (good, candidates) if good else (candidates, bad)
+    return _narrowest(*ends) if all(_may_precede(a, b) for a in ends[0] for b in ends[1]) else (good, bad)
+
+
+def _may_precede(a: Mention, b: Mention) -> bool:
+    if a.kind == b.kind and a.rank and b.rank:
+        return a.rank < b.rank
+    return not (a.number and b.number) or a.number[:2] <= b.number[:2]

@@ -1,0 +1,64 @@
+"""The English that regression reports are written in."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+GOOD = _words("""
+    good fine ok okay work works worked working fast faster quick quicker pass passes passed passing correct correctly
+    succeeds succeeded success successful successfully healthy normal normally well better unaffected baseline green
+    fixes fixed resolves solves disappears
+""")
+BAD = _words("""
+    bad slow slower slowly slowed slows slowdown broken broke breaks fail fails failed failing crash crashes crashed
+    crashing hang hangs segfault segfaults wrong incorrect worse regressed regresses degraded dropped drops affected
+    affects throws raises errors occurs occur happens happen reproduce reproduces reproduced reproducible repro appears
+    appear appeared introduced started began leaks longer sluggish red oom nan nans
+""")
+# These decide only where none of the above does: "the bug is fixed in 2.1".
+HINTS_GOOD = _words("previously previous earlier old older formerly")
+HINTS_BAD = _words("""
+    regression regressions bug issue problem error exception failure degradation drop leak now current currently new
+    newer also too same still see seeing seen noticed observed present exist exists
+""")
+NEGATIONS = _words("not no never without cannot stopped stops neither nor")
+HEDGES = _words("or either maybe perhaps possibly unsure sure think might guess")
+CLAUSE_ENDS = _words(", ; ( ) but while whereas although though however and yet then")
+LISTING = _words(", and or nor &")
+
+GOOD_LABELS = _words("good working works passing fast base baseline control refer reference ref old before previous")
+BAD_LABELS = _words("bad broken failing fails slow treatment affected regressed target new after")
+REVISIONS = _words("version versions release releases commit commits sha hash revision rev tag nightly nightlies build")
+FILLERS = REVISIONS | _words("the a an of in on with at under using for v ver git wheel wheels source stable latest :")
+LABEL_WORDS = FILLERS | _words("last first known main or date id branch")
+
+UNITS = _words("""
+    s sec secs second seconds ms msec milliseconds us µs μs usec microseconds ns min mins minutes h hours x times %
+    percent b kb mb gb kib mib gib bytes fps qps rps tokens samples images items ops steps it iters tflops gflops
+""") - {"it"}
+
+OTHER_SOFTWARE = _words("""
+    python cpython cuda cudnn nccl rocm hip driver gcc clang llvm cmake glibc ubuntu debian centos rhel fedora macos
+    windows linux kernel ios android xcode numpy scipy pandas torch pytorch torchvision torchaudio triton transformers
+    tensorflow jax onnx onnxruntime tensorrt mkl onednn openblas node java rust rustc pip conda docker
+""")
+
+# A word before a version is taken for a package's name, as in "numpy 1.26", unless it is one of these.
+PLAIN = (
+    (GOOD | BAD | HINTS_GOOD | HINTS_BAD | NEGATIONS | HEDGES | CLAUSE_ENDS | LISTING | UNITS | REVISIONS)
+    | (GOOD_LABELS | BAD_LABELS | LABEL_WORDS | _words("-> since until till from to than vs between by as into onto"))
+    | _words("""
+        i we it is was are were be been has have had do does did use uses run runs ran try get gets got take takes took
+        this that these those my our your both all only just even any some every each when if where because so
+        through over against like about around up down back again here there today yesterday upgrade update downgrade
+        install pin switch bump test tests result results output outputs time timing timings performance perf speed
+        latency throughput memory benchmark log logs note official recent newest oldest next later prior plain vanilla
+        built says said report reports behavior behaviour change changes head master trunk dev pre final via unlike
+        example e.g i.e eg ie including between whether which what why how they you one two cpu gpu binary package
+    """)
+)
+
+
+def is_plain(word: str) -> bool:
+    return word in PLAIN or not word[0].isalpha() or word.endswith(("ing", "ed", "ly"))

@@ -1,0 +1,180 @@
+"""The range of an issue, in each way that people state one."""
+
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.triage.mentions import Project
+from bot.triage.ranges import Range
+from bot.triage.reading import read_issue
+from runners.history.versions import VersionPatterns
+
+A, B, C = (digit * 4 + "c0ffee" + "0123456789" * 3 for digit in "123")
+N1, N2 = "2.3.0.dev20240105+cpu", "2.3.0.dev20240112+cpu"
+DUMP = """### Versions
+
+```
+Collecting environment information...
+PyTorch version: 2.6.0+cu124
+Is debug build: False
+CUDA used to build PyTorch: 12.4
+OS: Ubuntu 22.04.3 LTS (x86_64)
+[pip3] torch==2.6.0
+[pip3] numpy==1.26.4
+```
+"""
+HTML_TABLE = f"""<p>Software</p><table border="1">
+  <thead>
+    <tr><th>name</th><th>target_branch</th><th>target_commit</th><th>refer_branch</th><th>refer_commit</th></tr>
+  </thead>
+
+  <tbody>
+    <tr><td>torchbench</td><td>main</td><td>aa11bb22</td><td>main</td><td>cc33dd44</td></tr>
+    <tr><td>torch</td><td>main</td><td>{B}</td><td>main</td><td>{A}</td></tr>
+    <tr><td>torchaudio</td><td>main</td><td>2.8.0a0+1a2b3c4</td><td>main</td><td>2.8.0a0+1a2b3c4</td></tr>
+  </tbody>
+</table>
+"""
+TORCHBENCH = """The nightly run moved.
+
+{0} PyTorch version: 2.3.0.dev20240105+cu121
+
+{0} PyTorch commit: {2}
+
+{1} PyTorch version: 2.3.0.dev20240106+cu121
+
+{1} PyTorch commit: {3}
+
+Tests:
+- test_eval[resnet-cuda-eager]_latency: +12.5%
+- test_train[bert-cpu-eager]_latency: -8.25%
+"""
+
+
+def read(body, title="Something regressed", repo="pytorch/pytorch", **patterns):
+    return read_issue(title, body, Project(repo, VersionPatterns(**patterns)), date(2024, 4, 2))
+
+
+CLEAR = {
+    "two nightlies": (f"The model was quick with {N1}, and with {N2} it takes twice as long.", N1, N2),
+    "two nightlies, no cue": (f"Comparing {N2} and {N1} I get other timings.", N1, N2),
+    "between": (f"Somewhere between `{N1}` and `{N2}` this went wrong.", N1, N2),
+    "wrapped lines": (f"All is fine with\n{N1} and slow with\n{N2}.", N1, N2),
+    "pins": ("```\npip install torch==2.1.0  # slow\npip install torch==2.0.1  # fast\n```", "2.0.1", "2.1.0"),
+    "pins in prose": ("With `torch==2.0.1` a step takes 3 ms.\n\nWith `torch==2.1.0` it takes 9 ms.", "2.0.1", "2.1.0"),
+    "pins beside others": (
+        "```sh\npip install numpy==1.26.4 torch==2.0.1\n```\n\n```sh\npip install numpy==1.25.0 torch==2.1.0\n```",
+        "2.0.1",
+        "2.1.0",
+    ),
+    "html table": (HTML_TABLE, A, B),
+    "markdown table": (f"| repo | bad | good |\n|-|-|-|\n| vision | 1a2b3c4 | 4c3b2a1 |\n| torch | {B} | {A} |", A, B),
+    "a row a version": ("| version | time |\n|-|-|\n| 2.1.0 | 9.1 ms |\n| 2.0.1 | 3.2 ms |", "2.0.1", "2.1.0"),
+    "a column a version": ("| op | torch 2.1 | torch 2.0 |\n|-|-|-|\n| add | 2.5 | 1.5 |", "2.0", "2.1"),
+    "dashboard": (f"See [the chart](https://hud.example/b?mode=x&rCommit={B}&lBranch=main&lCommit={A}).", A, B),
+    "compare link": (f"It is in https://github.com/pytorch/pytorch/compare/{A}...{B}.", A, B),
+    "timings, bad first": ("torch 2.1.2: 41.5 ms\ntorch 1.13.1: 12.0 ms", "1.13.1", "2.1.2"),
+    "bare timings": ("- 2.1.2: 41.5 ms\n- 1.13.1: 12.0 ms", "1.13.1", "2.1.2"),
+    "source build in output": (
+        "Output:\n```\n2.1.0a0+git1a2b3c4\nstep 8.1 ms\n```\n```\n2.0.1+cu118\nstep 2.2 ms\n```",
+        "2.0.1+cu118",
+        "2.1.0a0+git1a2b3c4",
+    ),
+    "labelled lines": ("- **First bad commit**: `7654abc`\n- **Last good commit**: `1234567`", "1234567", "7654abc"),
+    "labels without a colon": ("Last good commit 1a2b3c4\nFirst bad commit 7654abc", "1a2b3c4", "7654abc"),
+    "labels over prose": (f"Fine in 2.0.0, slow in 2.1.0.\n\nGood: {A}\nBad: {B}", A, B),
+    "a branch as an end": ("Good version: 2.0.1\nBad version: main", "2.0.1", "main"),
+    "torchbench": (TORCHBENCH.format("Control", "Treatment", A, B), A, B),
+    "older torchbench": (TORCHBENCH.format("Base", "Affected", A, B), A, B),
+    "dates": ("Our job was fine on 2024-03-01 and has been slow since 2024-03-08.", "2024-03-01", "2024-03-08"),
+    "written dates": ("It worked on Dec 30 but was broken on 5 January 2024.", "2023-12-30", "2024-01-05"),
+    "dates of nightlies": (
+        "The 2024-03-08 nightly vs the 2024-03-01 nightly",
+        "nightly-2024-03-01",
+        "nightly-2024-03-08",
+    ),
+    "than": ("Convolution is 1.5x slower in 2.2 than in 2.1 with CUDA 12.1.", "2.1", "2.2"),
+    "upgrade": ("After upgrading to 2.2.0 from 2.1.2, a step went from 1.2 to 3.4 s.", "2.1.2", "2.2.0"),
+    "but not": ("This works in v2.1.0 but not in v2.2.0.", "v2.1.0", "v2.2.0"),
+    "negation": ("I see the crash on 2.2.0. It does not happen on 2.1.0.", "2.1.0", "2.2.0"),
+    "and": ("It is fine in 2.0.0 and 2.1.0 is slow.", "2.0.0", "2.1.0"),
+    "several of each": ("Fine in 1.13.0 and 2.0.0. Slow in 2.1.0, 2.2.0 and 2.3.0.", "2.0.0", "2.1.0"),
+    "other software": ("Python 3.11.4, numpy 1.26.4. torch 2.1.0 is fine, torch 2.2.0 is slow.", "2.1.0", "2.2.0"),
+    "beside the dump": (f"Downgrading to 2.4.1 helps, 2.5.0 is slow.\n\n{DUMP}", "2.4.1", "2.5.0"),
+    "template comment": ("<!-- Such as:\n\nGood: 1.0.0\nBad: 1.1.0\n-->\nGood: 2.0.0\nBad: 2.1.0", "2.0.0", "2.1.0"),
+}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("form", CLEAR)
+def test_a_stated_range_is_read(form, newline):
+    body, good, bad = CLEAR[form]
+    assert read(body.replace("\n", newline)).range == Range((good,), (bad,))
+
+
+@pytest.mark.parametrize("arrow", ["->", "→", "=>", "-->", "to", "vs."])
+def test_an_arrow_in_the_title(arrow):
+    found = read("Decoding lost a third.", f"[Performance] regression 0.5.4 {arrow} 0.6.1", "acme/serve")
+    assert found.range == Range(("0.5.4",), ("0.6.1",))
+
+
+def test_the_title_names_a_series_and_the_body_its_release():
+    assert read("2.0.1 is fine and 2.1.2 is slow.", "Slower in 2.1 than 2.0").range == Range(("2.0.1",), ("2.1.2",))
+
+
+def test_only_the_good_end_leaves_the_environment_as_a_hint():
+    found = read(f"This was fast with {N1}.\n\n{DUMP}")
+    assert (found.range, found.installed) == (Range(good=(N1,)), ("2.6.0",))
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("It is slow on 2.1.0 and 2.2.0.", Range(bad=("2.1.0", "2.2.0"))),
+        ("It is slow on 2.2.0. This function was added in 1.9.0.", Range(bad=("2.2.0",), unplaced=("1.9.0",))),
+        ("It crashes on 2.2.0. I have not tried 2.1.0.", Range(bad=("2.2.0",))),
+        ("I tried 2.1.0 and 2.2.0.", Range(unplaced=("2.1.0", "2.2.0"))),
+        ("It was fine in 2.0.0 or maybe 2.1.0. It is slow in 2.2.0.", Range(("2.0.0", "2.1.0"), ("2.2.0",))),
+        (f"Good commit: {A}\nBad commit: {B}\nGood commit: {C}", Range((A, C), (B,))),
+        ("2.0.0: 3 ms\n2.1.0: 5 ms\n2.2.0: 9 ms", Range(unplaced=("2.0.0", "2.1.0", "2.2.0"))),
+        ("The speedup fell from 1.45 to 1.10, and a step from 2.1 to 2.4 ms.", Range()),
+        ("It got slow after upgrading CUDA from 11.8 to 12.1.", Range()),
+        ("numpy 1.25.0 is fine but 1.26.0 is slow", Range()),
+        ("```\n2024-03-01 10:00:00,123 started\n2024-03-02 10:00:00,456 failed\n```", Range()),
+        (DUMP, Range()),
+    ],
+)
+def test_nothing_is_guessed(body, expected):
+    found = read(body).range
+    assert found == expected
+    assert not found.clear
+
+
+def test_commits_of_another_repository_are_kept_apart():
+    link = "https://github.com/triton-lang/triton/commit/"
+    found = read(f"Good: {link}{A}\nBad: [{B[:7]}]({link}{B})")
+    assert (found.range, found.elsewhere) == (Range(), {"triton-lang/triton": Range((A,), (B,))})
+
+
+def test_the_config_names_the_package_and_its_versions():
+    body = "fastmath 3.0.0 is fine. fastmath daily_20240102 is slow."
+    assert not read(body, repo="acme/core").range.clear
+    found = read(body, repo="acme/core", packages=["fastmath"], nightlies=["daily_{date}"])
+    assert found.range == Range(("3.0.0",), ("daily_20240102",))
+
+
+PIECES = [body for body, _, _ in CLEAR.values()] + ["```", "```python\nimport x", "<table>", "<td>", "> ", "- ", "|"]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=20), max_size=6), st.sampled_from(["", " ", "\n", "\n\n"]))
+def test_any_mixture_is_read_alike_with_either_line_end(pieces, joint):
+    body = joint.join(pieces).replace("\r", "")
+    assert read(body) == read(body.replace("\n", "\r\n"))
+
+
+@pytest.mark.parametrize("padding", ["- a\n", "> > > b\n", "[", "1.2.3 "])
+def test_a_range_is_still_found_in_a_body_of_the_largest_size(padding):
+    body = f"Good: {A}\nBad: {B}\n\n" + padding * (65_000 // len(padding))
+    assert read(body).range == Range((A,), (B,))

@@ -1,0 +1,173 @@
+"""The script of an issue, and how to measure it."""
+
+import re
+from datetime import date
+from pathlib import Path
+
+import pytest
+import yaml
+
+from bot.triage.measures import Measuring
+from bot.triage.mentions import Project
+from bot.triage.ranges import Range
+from bot.triage.reading import SCRIPT_LIMIT, read_issue
+from runners.history.versions import VersionPatterns
+
+TIMED = "import time, lib\nstart = time.perf_counter()\nlib.work()\ntook = time.perf_counter() - start\n"
+SCRIPT = TIMED + 'print(f"{took * 1e3:.1f} ms")\n'
+
+
+def read(body, title="It is slower", benchmarks=()):
+    return read_issue(title, body, Project("acme/lib", VersionPatterns(), benchmarks), date(2024, 4, 2))
+
+
+def fenced(text, language="python"):
+    return f"```{language}\n{text.rstrip()}\n```\n\n"
+
+
+def texts(body):
+    return [reproducer.script.text for reproducer in read(body).reproducers]
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        fenced("step: 12.5\ntotal: 99.0"),
+        fenced("tensor([1., 2.])"),
+        fenced("took 12.5 ms per call"),
+        fenced('Traceback (most recent call last):\n  File "x.py", line 1\nimport lib\nValueError: no'),
+        fenced("Collecting environment information...\nOS: Linux", ""),
+        fenced("pip install lib==1.0\npython repro.py", "sh"),
+        fenced("python repro.py", "bash"),
+        fenced("x = lib.work(y)"),
+        "<!--\n\n" + fenced("import example\nexample.run()") + "-->\n\n",
+    ],
+)
+def test_the_script_is_told_from_what_stands_beside_it(beside):
+    assert texts(beside + fenced(SCRIPT) + beside) == [SCRIPT]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        fenced(SCRIPT, "").replace("\n", "\r\n"),
+        fenced(SCRIPT, "Python").replace("```", "~~~~"),
+        "1. Run this:\n\n" + "".join(f"    {line}\n" for line in fenced(SCRIPT, "py").splitlines()),
+        "Run:\n\n" + "".join(f"    {line}\n" for line in SCRIPT.splitlines()),
+        f"<details><summary>Script</summary>\n{fenced(SCRIPT)}</details>",
+        f"<pre><code>{SCRIPT}</code></pre>",
+        fenced("".join(f">>> {line}\n" for line in SCRIPT.splitlines()) + "12.5 ms"),
+    ],
+)
+def test_a_script_is_found_however_it_is_set(body):
+    assert texts(body) == [SCRIPT]
+
+
+def test_a_shell_session_gives_its_commands():
+    (found,) = read(fenced("$ python bench/run.py \\\n  --size 4\nmean 3.1 ms", "console")).reproducers
+    assert (found.script.language, found.script.text) == ("sh", "python bench/run.py \\\n  --size 4\n")
+    assert found.measuring == Measuring("number")
+
+
+def test_output_fenced_as_shell_is_no_script():
+    assert texts(fenced("mean: 3.1 ms\nmax: 4 ms", "sh") + fenced("real 0.5s", "bash")) == []
+
+
+def test_two_scripts_are_both_kept():
+    other = SCRIPT.replace("work", "rest")
+    assert texts(fenced(SCRIPT) + fenced(other) + fenced(SCRIPT)) == [SCRIPT, other]
+    assert texts(fenced(SCRIPT) + "## To reproduce\n" + fenced(other)) == [other]
+
+
+@pytest.mark.parametrize(
+    ("block", "flaw"),
+    [
+        (fenced(SCRIPT + "took 12.5 ms"), "not valid Python at line 6"),
+        (fenced("x = torch.ones(3)\nprint(x)"), "uses torch"),
+        (fenced(SCRIPT + "x = 1\n" * SCRIPT_LIMIT), "too long"),
+        (fenced(SCRIPT + "# \u202e hidden"), "invisible characters"),
+        (fenced("pip install lib==1.0\npython -m lib.bench", "sh"), "installs or checks out"),
+    ],
+    ids=range(5),
+)
+def test_a_script_that_cannot_be_used_is_not_offered(block, flaw):
+    found = read(block)
+    assert found.reproducers == []
+    assert flaw in found.flaw
+
+
+@pytest.mark.parametrize(
+    ("title", "script", "expected"),
+    [
+        ("Slower", SCRIPT, Measuring("number")),
+        ("A regression", SCRIPT, Measuring("number")),
+        ("Throughput fell", SCRIPT, Measuring("number")),
+        ("Slower", "import lib\nassert lib.ready()\n" + SCRIPT, Measuring("number")),
+        ("Slower", TIMED + 'print(f"{64 / took:.1f} images/s")', Measuring("number", True)),
+        ("Slower", TIMED + 'print("%.1f tokens per second" % (64 / took))', Measuring("number", True)),
+        ("Slower", TIMED + "print(64 / took)", Measuring("number", True)),
+        ("Slower", TIMED + "print(took / 64, 's/it')", Measuring("number")),
+        ("Throughput fell", "import lib\nprint(lib.score())", Measuring("number", True)),
+        ("Slower", "import lib\nlib.work()", Measuring("time")),
+        ("Slower", TIMED + "assert took < 1", Measuring("exit")),
+        ("Memory use doubled", "import lib\nlib.work()", Measuring("memory")),
+        ("Crash in work()", "import lib\nprint(lib.work())", Measuring("exit")),
+        ("Wrong sums", "import lib\nprint(lib.work())\nassert lib.work() == 3", Measuring("exit")),
+    ],
+)
+def test_the_measure_suits_the_script(title, script, expected):
+    assert read(fenced(script), title).reproducers[0].measuring == expected
+
+
+@pytest.mark.parametrize(
+    ("end", "output"),
+    [
+        ('print(f"mean {took} ms over 100 runs")', "mean 12.5 ms over 100 runs"),
+        ('print("elapsed:", took)\nprint(lib.__version__)', "elapsed: 12.5\n2.1.0"),
+    ],
+)
+def test_a_figure_that_is_not_printed_last_gets_a_pattern(end, output):
+    assert re.search(read(fenced(TIMED + end)).reproducers[0].measuring.pattern, output)[1] == "12.5"
+
+
+def test_a_benchmark_is_named_by_a_field_or_by_a_word():
+    names = ("softmax", "matmul")
+    assert read("The softmax run is slow.", benchmarks=names).benchmarks == ["softmax"]
+    assert read("log_softmax is slow.", benchmarks=names).benchmarks == []
+    assert read("softmax is slow:\n" + fenced(SCRIPT), benchmarks=names).benchmarks == []
+    assert read("Like softmax.\n\n**Benchmark**: `matmul`", benchmarks=names).benchmarks == ["matmul"]
+
+
+FORM = yaml.safe_load((Path(__file__).parents[2] / "templates/regression.yml").read_text())["body"]
+CHOICES = next(field["attributes"]["options"] for field in FORM if field["type"] == "dropdown")
+
+
+def submitted(**answers):
+    """The body that GitHub makes of the form."""
+    sections = []
+    for field in FORM:
+        answer, language = answers.get(field["id"]), field["attributes"].get("render")
+        text = fenced(answer or "", language) if language else answer or "_No response_"
+        sections.append(f"### {field['attributes']['label']}\n\n{text}")
+    return "\n\n".join(sections)
+
+
+def test_the_shipped_form_is_read():
+    bodies = [
+        submitted(what="Slow since 1.9.0, I think.", good="2.0", bad="1234567", reproducer=SCRIPT, measure=choice)
+        for choice in CHOICES
+    ]
+    readings = [read(body) for body in bodies]
+    assert {found.range for found in readings} == {Range(("2.0",), ("1234567",))}
+    assert [found.reproducers[0].measuring for found in readings] == [
+        Measuring("number"),
+        Measuring("number", True),
+        Measuring("exit"),
+        Measuring("time"),
+        Measuring("memory"),
+    ]
+
+
+def test_the_form_can_name_a_benchmark():
+    found = read(submitted(what="Slow", good="2024-03-01", bad="main", benchmark="softmax"), benchmarks=("softmax",))
+    assert (found.range, found.reproducers, found.benchmarks) == (Range(("2024-03-01",), ("main",)), [], ["softmax"])
