@@ -61,9 +61,8 @@ def _add(catalogue: Catalogue, path: str, declaration: Declaration) -> None:
     line = declaration.line
     if not declaration.complete:
         name = _guess_name(declaration)
-        catalogue.problems.append(
-            Problem("computed", path, line, name, f"only the compiler knows the schema of {name}")
-        )
+        message = f"skipped {name or 'an operator'}, whose schema only the compiler knows"
+        catalogue.problems.append(Problem("computed", path, line, name, message))
         return
     try:
         schema = parse_schema(declaration.text, declaration.namespace)

@@ -1,13 +1,13 @@
 """C++ as tokens, with the macros that the file itself defines expanded."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from runners.errors import InputError
 from runners.schemas.parser import unescape
 
-_EXPANSION_LIMIT = 1_000_000
+_EXPANSION_LIMIT = 500_000
 _DEPTH_LIMIT = 32
 # An unclosed comment or literal runs to the end of the file or line, so that no text is scanned twice.
 _TOKEN = re.compile(
@@ -83,12 +83,12 @@ class _Preprocessor:
             elif dead:
                 dead -= directive == "endif" or (dead == 1 and directive.startswith("el"))
             elif directive in ("define", "undef") and rest:
-                done += self._expand(pending, frozenset())
+                done += self._expand(pending)
                 pending = []
                 self._macros.pop(rest[0], None)
                 if directive == "define":
                     self._define(rest[0], line[3:])
-        return done + self._expand(pending, frozenset())
+        return done + self._expand(pending)
 
     def _define(self, name: str, rest: list[Token]) -> None:
         if "TORCH_LIBRARY" in name or name.startswith("TORCH_SELECTIVE_"):
@@ -100,29 +100,52 @@ class _Preprocessor:
         else:
             self._macros[name] = _Macro(None, rest)
 
-    def _expand(self, tokens: Sequence[Token], active: frozenset[str]) -> list[Token]:
+    def _expand(self, tokens: Sequence[Token], active: tuple[str, ...] = ()) -> list[Token]:
+        """`active` are the macros that we are inside of, which do not expand again."""
         result: list[Token] = []
         at = 0
         while at < len(tokens):
             token = tokens[at]
             at += 1
             macro = self._macros.get(token.text) if token.kind == "word" and token.text not in active else None
-            called = macro is not None and at < len(tokens) and tokens[at].is_sign("(")
+            called = at < len(tokens) and tokens[at].is_sign("(")
             if macro is None or (macro.parameters is not None and not called):
                 result.append(token)
                 continue
             arguments: list[list[Token]] = []
             if macro.parameters is not None:
                 arguments, at = _call_arguments(tokens, at)
-            body = []
-            self._room -= len(macro.body)
-            for part in _substitute(macro, arguments, token.line):
-                self._room -= 1 + len(part.text) // 16
-                if self._room < 0 or len(active) > _DEPTH_LIMIT:
-                    raise InputError(f"the macro {token.text} on line {token.line} expands too far")
-                body.append(part)
-            result += self._expand(body, active | {token.text})
+            if len(active) > _DEPTH_LIMIT:
+                raise InputError(f"macros are nested more than {_DEPTH_LIMIT} deep on line {token.line}")
+            values = dict(zip(macro.parameters or [], arguments, strict=False))
+            result += self._expand(self._substitute(macro.body, values, token.line, active), (*active, token.text))
         return result
+
+    def _substitute(
+        self, body: Sequence[Token], values: Mapping[str, list[Token]], line: int, active: tuple[str, ...]
+    ) -> list[Token]:
+        """A macro's body with its arguments put in, `#` and `##` applied. Its own tokens count as on `line`."""
+        result: list[Token] = []
+        for at, token in enumerate(body):
+            is_parameter = token.kind == "word" and token.text in values
+            parts = values[token.text] if is_parameter else [token._replace(line=line)]
+            self._spend(parts, line)
+            if token.is_sign("#", "##"):
+                continue
+            if at and body[at - 1].is_sign("#"):
+                result.append(Token("string", "".join(part.text for part in parts), line))
+            elif at and body[at - 1].is_sign("##") and result and parts:
+                result[-1:] = [result[-1]._replace(text=result[-1].text + parts[0].text), *parts[1:]]
+            elif is_parameter and not (at + 1 < len(body) and body[at + 1].is_sign("##")):
+                result += self._expand(parts, (*active, ""))
+            else:
+                result += parts
+        return result
+
+    def _spend(self, tokens: Sequence[Token], line: int) -> None:
+        self._room -= 1 + sum(1 + len(token.text) // 16 for token in tokens)
+        if self._room < 0:
+            raise InputError(f"the macros up to line {line} expand too far")
 
 
 def _call_arguments(tokens: Sequence[Token], start: int) -> tuple[list[list[Token]], int]:
@@ -139,28 +162,3 @@ def _call_arguments(tokens: Sequence[Token], start: int) -> tuple[list[list[Toke
         else:
             arguments[-1].append(token)
     return arguments, len(tokens)
-
-
-def _substitute(macro: _Macro, arguments: list[list[Token]], line: int) -> Iterator[Token]:
-    """The macro's body with its arguments put in, `#` and `##` applied. Its own tokens count as on `line`."""
-    values = dict(zip(macro.parameters or [], arguments, strict=False))
-    held: Token | None = None
-    operator = ""
-    for token in macro.body:
-        if token.is_sign("#", "##"):
-            operator = token.text
-            continue
-        parts = values.get(token.text) if token.kind == "word" else None
-        if parts is None:
-            parts = [token._replace(line=line)]
-        if operator == "#":
-            parts = [Token("string", "".join(part.text for part in parts), line)]
-        elif operator == "##" and held and parts:
-            held, parts = held._replace(text=held.text + parts[0].text), parts[1:]
-        operator = ""
-        for part in parts:
-            if held:
-                yield held
-            held = part
-    if held:
-        yield held

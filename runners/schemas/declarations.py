@@ -102,20 +102,25 @@ def _in_cpp(tokens: Sequence[Token], lists_operators: bool) -> Iterator[Declarat
         if caller == "def" and _NAME.fullmatch(text):
             if receiver == variable and variable:  # torch infers the schema from the C++ function
                 yield Declaration(text, token.line, namespace, complete=False)
-        elif caller in ("def", "TORCH_SELECTIVE_SCHEMA"):
-            if "(" in text or (caller != "def" and not _NAME.fullmatch(text)):
-                yield Declaration(text, token.line, namespace, complete)
-            elif caller != "def":
-                yield Declaration(text, token.line, namespace, complete=False)
-        elif _QUALIFIED_SCHEMA.match(text) and (caller in _OLDER_REGISTRARS or (lists_operators and "->" in text)):
+        elif _is_registration(text, caller, lists_operators):
             yield Declaration(text, token.line, namespace, complete)
+
+
+def _is_registration(text: str, caller: str, lists_operators: bool) -> bool:
+    """A file that is all a list of operators hands them to helpers of any name."""
+    if caller == "TORCH_SELECTIVE_SCHEMA":
+        return True
+    if caller == "def":
+        return "(" in text or "->" in text
+    listed = lists_operators and "->" in text and caller != "matches"
+    return (listed or caller in _OLDER_REGISTRARS) and _QUALIFIED_SCHEMA.match(text) is not None
 
 
 def _caller(tokens: Sequence[Token], at: int) -> tuple[str, str]:
     """The object and the function of the call whose first argument starts at `at`; `torch::schema` is seen through."""
     before = [token.text if token.kind != "string" else "" for token in tokens[max(at - 9, 0) : at]]
     before = [""] * 9 + before
-    if before[-7:] == ["def", "(", "torch", ":", ":", "schema", "("]:
+    if before[-6:] == ["(", "torch", ":", ":", "schema", "("]:
         before = before[:-5]
     if before[-1] != "(" or (before[-2] == "def" and before[-3] not in (".", "->")):
         return "", ""

@@ -12,7 +12,7 @@ LENGTH_LIMIT = 20_000
 _DEPTH_LIMIT = 32
 _TOKEN = re.compile(
     r"""(?P<name>[A-Za-z_]\w*)
-      | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?j?)
+      | (?P<number>0[xX][0-9a-fA-F]{1,16}|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?j?)
       | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
       | (?P<sign>->|::|\.\.\.|\S)""",
     re.VERBOSE | re.ASCII,
@@ -182,6 +182,8 @@ class _Parser:
             return _KEYWORDS.get(name, Constant(name))
         sign = -1 if self._skip("-") else 1
         digits = self._take("number", "a default value")
+        if "x" in digits.lower():
+            return sign * int(digits, 16)
         if len(digits) > 100 or math.isinf(float(digits.removesuffix("j"))):
             raise SchemaError(f"the number {digits[:20]} is too large")
         return sign * (int(digits) if digits.isdigit() else complex(digits) if digits.endswith("j") else float(digits))

@@ -28,12 +28,9 @@ def is_source(path: str, patterns: Sequence[str] = ()) -> bool:
     return file.suffix in CPP_SUFFIXES or (file.stem == "native_functions" and file.suffix in YAML_SUFFIXES)
 
 
-def read_path(source: Path, patterns: Sequence[str] = ()) -> Catalogue:
-    """A file, or the sources under a folder."""
-    if not source.is_dir():
-        return read_catalogue([(str(source), _head(source))])
-    files = (source / path for path in sorted(_listing(source, patterns)) if is_source(path, patterns))
-    return read_catalogue((str(file), _head(file)) for file in files if file.is_file() and not file.is_symlink())
+def read_paths(sources: Sequence[Path], patterns: Sequence[str] = ()) -> Catalogue:
+    """Files, and the sources under folders."""
+    return read_catalogue((str(file), _head(file)) for source in sources for file in _files(source, patterns))
 
 
 def read_commit(repo: Path, ref: str, patterns: Sequence[str] = ()) -> Catalogue:
@@ -63,6 +60,13 @@ def _matches(path: str, pattern: str) -> bool:
 
 def _is_foreign(folder: str) -> bool:
     return folder.startswith(".") or folder in _FOREIGN_FOLDERS
+
+
+def _files(source: Path, patterns: Sequence[str]) -> list[Path]:
+    if not source.is_dir():
+        return [source]
+    files = (source / path for path in sorted(_listing(source, patterns)) if is_source(path, patterns))
+    return [file for file in files if file.is_file() and not file.is_symlink()]
 
 
 def _head(file: Path) -> bytes:

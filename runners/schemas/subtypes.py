@@ -33,8 +33,8 @@ def default_key(argument: Argument) -> Hashable:
 
 
 def _scalar_key(value: Value, type_name: str) -> Hashable:
-    if isinstance(value, Constant):
-        value = _CONSTANTS.get(value, value)
+    if isinstance(value, Constant) and value in _CONSTANTS:
+        return "int", _CONSTANTS[value]
     converted = type(value) in (int, float) and type_name in ("float", "complex")
     if converted or (type(value) is str and type_name == "Device"):
         return type_name, value

@@ -1,0 +1,1 @@
+"""Which torch APIs a benchmark calls, in TorchBench's logs."""
