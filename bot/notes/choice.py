@@ -21,6 +21,10 @@ class Choice:
     guesses: tuple[Guess, ...] = ()
     """Best first."""
 
+    @property
+    def best(self) -> str | None:
+        return self.name or (self.guesses[0].name if self.guesses else None)
+
 
 @dataclass(frozen=True)
 class Classification:

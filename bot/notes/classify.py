@@ -1,25 +1,19 @@
 """One category and one topic for a pull request: a person's label, else the rules, else the model."""
 
-from collections.abc import Sequence
-from typing import Protocol
-
 from bot.config.notes import NotesConfig
 from bot.markdown import code
 from bot.notes.choice import Choice, Classification
+from bot.notes.learning.model import Model
 from bot.notes.names import name_key
 from bot.notes.pull import PullRequest
 from bot.notes.rules import Rules
 from bot.notes.vocabulary import Vocabulary
 
 
-class Predictor(Protocol):
-    def predict(self, title: str, files: Sequence[str]) -> Classification: ...
-
-
 class Classifier:
     """Make one for a config, and use it for any number of pull requests."""
 
-    def __init__(self, config: NotesConfig, model: Predictor | None = None) -> None:
+    def __init__(self, config: NotesConfig, model: Model | None = None) -> None:
         self._category_rules = Rules(config, "category")
         self._topic_rules = Rules(config, "topic")
         self._model = model

@@ -1,6 +1,8 @@
 """Pull requests from GitHub's GraphQL API: whole, or not at all."""
 
+import math
 from collections.abc import AsyncIterator, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from bot.github.client import Client
@@ -55,6 +57,15 @@ class _BatchSize:
 async def fetch_pull(client: Client, repo: str, number: int) -> PullRequest | None:
     """None when the number is no pull request."""
     return (await _fetch_batch(client, repo, [number]))[number]
+
+
+async def with_fresh_labels(client: Client, repo: str, number: int, pull: PullRequest) -> PullRequest:
+    """The same pull request, with its labels and their events as they are now."""
+    names = ("labels", "timelineItems")
+    query = _query(f"pullRequest(number: $number) {{ number {' '.join(map(_page, names))} }}", ", $number: Int!")
+    node = (await _ask(client, repo, query, {"number": number})).get("pullRequest") or {}
+    labels, timeline = [await _list(client, repo, node, name) for name in names]
+    return replace(pull, labels=_label_names(labels), label_events=_label_events(timeline))
 
 
 async def fetch_pulls(
@@ -138,19 +149,24 @@ async def _ask(client: Client, repo: str, query: str, variables: Mapping[str, An
 
 
 async def _whole(client: Client, repo: str, node: _Node, file_limit: int) -> PullRequest:
-    lists: dict[str, list[_Node]] = {name: [] for name in _LISTS}
-    for name, items in lists.items():
-        page = node.get(name)
-        if name == "files" and page is None and not node["changedFiles"]:
-            continue
-        items += _nodes(page)
-        while (after := _cursor(page)) and not (name == "files" and len(items) >= file_limit):
-            selection = f"pullRequest(number: $number) {{ {_page(name, ', after: $after')} }}"
-            query = _query(selection, ", $number: Int!, $after: String")
-            more = await _ask(client, repo, query, {"number": node["number"], "after": after})
-            page = (more.get("pullRequest") or {}).get(name)
-            items += _nodes(page)
+    lists = {name: await _list(client, repo, node, name) for name in _LISTS if name != "files"}
+    unchanged = node.get("files") is None and not node["changedFiles"]
+    lists["files"] = [] if unchanged else await _list(client, repo, node, "files", file_limit)
     return _pull(node, lists)
+
+
+async def _list(client: Client, repo: str, node: _Node, name: str, limit: float = math.inf) -> list[_Node]:
+    """The page that `node` holds, and those after it."""
+    query = _query(
+        f"pullRequest(number: $number) {{ {_page(name, ', after: $after')} }}", ", $number: Int!, $after: String"
+    )
+    page = node.get(name)
+    items = list(_nodes(page))
+    while len(items) < limit and (after := _cursor(page)):
+        more = await _ask(client, repo, query, {"number": node["number"], "after": after})
+        page = (more.get("pullRequest") or {}).get(name)
+        items += _nodes(page)
+    return items
 
 
 def _nodes(page: _Node | None) -> list[_Node]:
@@ -176,10 +192,10 @@ def _pull(node: _Node, lists: Mapping[str, list[_Node]]) -> PullRequest:
         title=node["title"],
         body=node["body"] or "",
         files=tuple(file["path"] for file in lists["files"]),
-        labels=tuple(label["name"] for label in lists["labels"]),
+        labels=_label_names(lists["labels"]),
         author=_login(node["author"]),
         accepters=tuple(sorted({login for login in approvers if login})),
-        label_events=tuple(_label_event(item) for item in lists["timelineItems"] if item.get("label")),
+        label_events=_label_events(lists["timelineItems"]),
         changed_files=node["changedFiles"],
         closed=node["state"] != "OPEN",
         merged=node["state"] == "MERGED",
@@ -187,6 +203,14 @@ def _pull(node: _Node, lists: Mapping[str, list[_Node]]) -> PullRequest:
         base_sha=node["baseRefOid"],
         head_sha=node["headRefOid"],
     )
+
+
+def _label_names(labels: list[_Node]) -> tuple[str, ...]:
+    return tuple(label["name"] for label in labels)
+
+
+def _label_events(timeline: list[_Node]) -> tuple[LabelEvent, ...]:
+    return tuple(_label_event(item) for item in timeline if item.get("label"))
 
 
 def _label_event(item: _Node) -> LabelEvent:

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Mapping
 
 from bot.config.notes import NotesConfig, Rule
-from bot.notes.names import TOPICS, UNCATEGORIZED, UNTOPICED, Kind, name_key
+from bot.notes.names import BREAKING, TOPICS, Kind, is_name, name_key
 
-_NO_NAME = {"", name_key(UNCATEGORIZED), name_key(UNTOPICED)}
 # A change that is both breaking and a fix is listed where a reader must not miss it.
-_GRAVITY = sorted(TOPICS, key=lambda topic: topic not in (TOPICS[0], "security"))
+_GRAVITY = sorted(TOPICS, key=lambda topic: topic not in (BREAKING, "security"))
 
 
 class Vocabulary:
@@ -32,7 +31,7 @@ class Vocabulary:
         if name := self._by_label.get(name_key(label)):
             return name
         written = self._unprefixed(label)
-        return None if name_key(written) in _NO_NAME else self.fold(written)
+        return self.fold(written) if is_name(written) else None
 
     def label_of(self, name: str) -> str:
         rule = self.rules.get(name)

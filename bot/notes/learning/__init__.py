@@ -1,0 +1,1 @@
+"""Learning categories and topics from labelled pull requests. Only `train` needs scikit-learn."""

@@ -1,0 +1,155 @@
+"""What the model sees of a pull request."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.notes.titles import parse_title
+
+Features = dict[str, dict[str, float]]
+"""The strength of each token, by family."""
+
+_TITLE_LIMIT = 300
+_FILE_SAMPLE = 60
+_TOKEN_LIMIT = 40_000
+
+_FAMILIES = {
+    "word": 0.5,
+    "pair": 0.4,
+    "tag": 0.4,
+    "first": 0.2,
+    "verb": 0.15,
+    "chars": 1.0,
+    "path": 0.9,
+    "name": 0.4,
+    "every": 0.6,
+}
+"""Each family is scaled to this length, so that many letters or files do not drown a tag."""
+
+_CUE = 0.5
+_CUES = {
+    "fix": "fix bug bugfix crash incorrect wrong segfault overflow leak race regression broken correct prevent hang",
+    "docs": "doc docstring docstr documentation document documented readme tutorial example typo spelling rst markdown",
+    "speed": "perf performance speed speedup fast faster optimize optimization vectorize overhead slow latency tuning",
+    "deprecate": "deprecate deprecation obsolete",
+    "remove": "remove delete drop retire",
+    "new": "add support implement introduce new enable expose allow feat feature",
+    "tests": "test unittest ut skip xfail flaky unskip ci lint",
+    "tidy": "refactor cleanup clean rename move unused simplify nit typing annotation mypy chore",
+    "version": "bump upgrade update pin version",
+    "break": "bc break incompatible default",
+    "report": "log logging logger debug warn warning message print",
+    "check": "error check validate raise handle avoid assert",
+}
+"""Words of one meaning share a feature, so that a rare topic is learned from few examples."""
+
+
+def _stem(word: str) -> str:
+    for ending in ("ations", "ation", "ing", "ed", "es", "s", "e"):
+        if word.endswith(ending) and len(word) - len(ending) >= 3:
+            return word.removesuffix(ending)
+    return word
+
+
+def _words(text: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    return [_stem(word) for word in re.findall(r"[^\W_]+\+*", spaced.lower())]
+
+
+_CUE_OF = {word: cue for cue, words in _CUES.items() for word in _words(words)}
+
+
+def extract(title: str, files: Sequence[str]) -> Features:
+    present = {
+        family: dict.fromkeys(tokens, 1.0) for family, tokens in _title_tokens(title[:_TITLE_LIMIT]).items() if tokens
+    }
+    return present | _file_features(files) if files else present
+
+
+def _title_tokens(title: str) -> dict[str, list[str]]:
+    title = re.sub(r"\(#\d+\)", "", title)
+    parts = parse_title(title)
+    tags = [*parts.tags, parts.prefix] if parts.prefix else list(parts.tags)
+    words, subject = _words(title), _words(parts.subject)
+    padded = [f" {word} " for word in re.findall(r"\w+", title.lower())]
+    return {
+        "word": words,
+        "pair": [f"{first} {second}" for first, second in pairwise(subject)],
+        "tag": [*tags, *" ".join(tags).split()] or [""],
+        "first": tags[:1] or [""],
+        "verb": subject[:1],
+        "chars": [word[at : at + n] for word in padded for n in (2, 3, 4, 5) for at in range(len(word) - n + 1)],
+        "cue": [_CUE_OF[word] for word in words if word in _CUE_OF]
+        + [f"leading {_CUE_OF[word]}" for word in subject[:1] if word in _CUE_OF],
+    }
+
+
+def _file_features(files: Sequence[str]) -> Features:
+    sample = sorted(files)[:: math.ceil(len(files) / _FILE_SAMPLE)]
+    places: Counter[str] = Counter()
+    names: Counter[str] = Counter()
+    for file in sample:
+        path = PurePosixPath(file[:_TITLE_LIMIT])
+        places.update({"/".join(path.parts[:depth]) for depth in range(1, 6)} | {f"*{path.suffix}"})
+        names.update(set(_words(" ".join([*path.parts[-3:-1], path.stem]))))
+    # That every file is a test says far more than that one is.
+    shared = [token for counts in (places, names) for token, count in counts.items() if count == len(sample)]
+    return {
+        "path": {place: math.sqrt(count) for place, count in places.items()},
+        "name": {name: math.sqrt(count) for name, count in names.items()},
+        "every": dict.fromkeys([*shared, f"{len(files).bit_length()} bits of files"], 1.0),
+    }
+
+
+class Encoder:
+    """Turns features into a sparse vector, in which rare tokens weigh more."""
+
+    def __init__(self, counts: dict[str, dict[str, int]], rows: int) -> None:
+        """`counts` says in how many of the `rows` each token was seen."""
+        self.counts = counts
+        self.rows = rows
+        self.width = 0
+        self._known: dict[str, dict[str, tuple[int, float]]] = {}
+        for family, seen in counts.items():
+            self._known[family] = {
+                token: (column, self._rarity(count)) for column, (token, count) in enumerate(seen.items(), self.width)
+            }
+            self.width += len(seen)
+
+    @classmethod
+    def fit(cls, history: Sequence[Features]) -> "Encoder":
+        seen = Counter((family, token) for features in history for family in features for token in features[family])
+        counts: dict[str, dict[str, int]] = {}
+        for (family, token), count in sorted(seen.items(), key=lambda item: (-item[1], item[0]))[:_TOKEN_LIMIT]:
+            counts.setdefault(family, {})[token] = count
+        return cls(counts, len(history))
+
+    def encode(self, features: Features) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        """Columns and values. Unknown tokens count towards a family's length: a strange title gives weak scores."""
+        unknown = (-1, self._rarity(1))
+        columns: list[int] = []
+        values: list[float] = []
+        for family, tokens in features.items():
+            known = self._known.get(family, {})
+            entries = [known.get(token, unknown) for token in tokens]
+            columns += [column for column, _ in entries]
+            values += _scaled(family, tokens.values(), [rarity for _, rarity in entries])
+        places = np.array(columns, dtype=np.int32)
+        return places[places >= 0], np.array(values)[places >= 0]
+
+    def _rarity(self, count: int) -> float:
+        return 1 + math.log((1 + self.rows) / (1 + count))
+
+
+def _scaled(family: str, strengths: Iterable[float], rarities: list[float]) -> list[float]:
+    if family == "cue":
+        return [_CUE] * len(rarities)
+    values = [strength * rarity for strength, rarity in zip(strengths, rarities, strict=True)]
+    length = math.hypot(*values)
+    return [value * _FAMILIES[family] / length for value in values]

@@ -1,0 +1,162 @@
+"""A trained model: two linear classifiers, kept as JSON, that need only NumPy to predict."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+
+from bot.notes.choice import Choice, Classification, Guess
+from bot.notes.learning.features import Encoder, extract
+from bot.notes.names import Kind
+from runners.errors import InputError
+
+Floats = NDArray[np.float64]
+
+_GUESSES = 3
+
+
+class Trial(BaseModel):
+    """How a classifier did on the newest part of the history, which it had not seen."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    rows: int = Field(description="Labelled rows in the whole history.")
+    tried: int = 0
+    applied: int = 0
+    right: int = 0
+    threshold: float | None = Field(None, description="The least probability to apply a label at. None for never.")
+
+
+@dataclass(frozen=True)
+class Head:
+    """The classifier of one kind."""
+
+    names: tuple[str, ...]
+    weights: NDArray[np.float16]
+    """A row for each token, then one for each category if this is the topic's, then the bias."""
+    sharpness: float
+    """Turns scores into probabilities."""
+    favour: Floats
+    """Weighs each name when guessing, so that the commonest name is not the guess for everything."""
+    trial: Trial
+
+    def scores(self, columns: NDArray[np.int32], values: Floats, given: Floats) -> Floats:
+        tail = np.append(given, 1)
+        return values @ self.weights[columns] + tail @ self.weights[-len(tail) :]
+
+    def chances(self, scores: Floats) -> Floats:
+        return softmax(self.sharpness * scores)
+
+    def choose(self, scores: Floats) -> Choice:
+        chances = self.chances(scores)
+        likeliest, threshold = int(chances.argmax()), self.trial.threshold
+        sure = threshold is not None and chances[likeliest] >= threshold
+        merit = chances if sure else self.favour / (1 + np.exp(-scores))
+        order = np.argsort(-merit, kind="stable")[:_GUESSES]
+        guesses = tuple(Guess(self.names[at], float(chances[at])) for at in order)
+        if threshold is None:
+            return Choice(None, None, "The history does not yet let the model be sure of any.", guesses)
+        if not sure:
+            return Choice(None, None, "The model is not sure enough.", guesses)
+        reason = (
+            f"Learned from {self.trial.rows:,} labelled pull requests. On the newest of them, the model was right"
+            f" {self.trial.right:,} of the {self.trial.applied:,} times that it was sure enough to apply a label."
+        )
+        return Choice(self.names[likeliest], "model", reason, guesses)
+
+
+def softmax(scores: Floats) -> Floats:
+    odds: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+class _StoredHead(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    names: Annotated[tuple[str, ...], Field(min_length=1)]
+    sharpness: float
+    favour: list[float]
+    trial: Trial
+    weights: str = Field(description="Base64 of little-endian float16, row by row.")
+
+
+class _Header(BaseModel):
+    format: Literal["firstbad-notes-model"]
+    version: int
+
+
+class _Stored(_Header):
+    """Version 1. A change to the features is a new version, and the old features must stay for old models."""
+
+    rows: NonNegativeInt
+    counts: dict[str, dict[str, NonNegativeInt]]
+    heads: dict[Kind, _StoredHead]
+
+
+@dataclass(frozen=True)
+class Model:
+    encoder: Encoder
+    heads: dict[Kind, Head]
+    """A kind of which the history had no labels is missing."""
+
+    def predict(self, title: str, files: Sequence[str]) -> Classification:
+        columns, values = self.encoder.encode(extract(title, files))
+        category = topic = Choice(None, None, "The history has no such labels.")
+        chances: Floats = np.zeros(0)
+        if head := self.heads.get("category"):
+            scores = head.scores(columns, values, chances)
+            category, chances = head.choose(scores), head.chances(scores)
+        if head := self.heads.get("topic"):
+            topic = head.choose(head.scores(columns, values, chances))
+        return Classification(category, topic)
+
+    def dumps(self) -> bytes:
+        heads = {
+            kind: _StoredHead(
+                names=head.names,
+                sharpness=head.sharpness,
+                favour=head.favour.tolist(),
+                trial=head.trial,
+                weights=base64.b64encode(head.weights.astype("<f2").tobytes()).decode(),
+            )
+            for kind, head in self.heads.items()
+        }
+        stored = _Stored(
+            format="firstbad-notes-model", version=1, rows=self.encoder.rows, counts=self.encoder.counts, heads=heads
+        )
+        return stored.model_dump_json().encode()
+
+    @classmethod
+    def loads(cls, content: bytes) -> "Model":
+        try:
+            version = _Header.model_validate_json(content).version
+        except ValidationError:
+            raise InputError("not a model; make one with `firstbad notes train`") from None
+        if version != 1:
+            raise InputError(f"the model has version {version}; upgrade firstbad, or train it again")
+        try:
+            stored = _Stored.model_validate_json(content)
+            encoder = Encoder(stored.counts, stored.rows)
+            categories = len(stored.heads["category"].names) if "category" in stored.heads else 0
+            inputs = {"category": encoder.width + 1, "topic": encoder.width + categories + 1}
+            return cls(encoder, {kind: _head(head, inputs[kind]) for kind, head in stored.heads.items()})
+        except ValueError:
+            raise InputError("the model is damaged; train it again") from None
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        try:
+            return cls.loads(path.read_bytes())
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+
+def _head(stored: _StoredHead, inputs: int) -> Head:
+    count = len(stored.names)
+    weights = np.frombuffer(base64.b64decode(stored.weights), dtype="<f2").reshape(inputs, count)
+    return Head(stored.names, weights, stored.sharpness, np.array(stored.favour).reshape(count), stored.trial)
