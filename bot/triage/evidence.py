@@ -131,7 +131,7 @@ class _Reader:
         if not label or not label.side or (label.owner and not label.names_revision):
             return []
         if _BRANCH.fullmatch(branch) and not recognise(branch, self.project.patterns):
-            return [Mention(branch, "commit", branch, label.owner, label.side, labelled=True)]
+            return [Mention(branch, "commit", branch, label.owner, side=label.side, labelled=True)]
         return self._value(label, value)
 
     def _label(self, name: str) -> _Label | None:
@@ -158,7 +158,7 @@ class _Reader:
     def _code(self, block: Code, lead: str, is_script: bool) -> list[Mention]:
         """Output is full of numbers, hashes and time stamps, so only labelled lines and plain versions count."""
         found = []
-        for line in block.text.split("\n"):
+        for line in filter(None, block.text.split("\n")):
             if is_script and block.language not in ("sh", "bash", "shell", "console"):
                 line = line.partition("#")[2]
             found += [

@@ -19,6 +19,7 @@ _COST = re.compile(r"time|elapsed|latency|took|duration|second|memory|(?<![a-z/]
 _CLOCK = re.compile(r"perf_counter|\btime\(\)|timeit|monotonic|process_time|elapsed_time|do_bench|Timer\(")
 _VERDICT = re.compile(r"^[ \t]*assert\b|\bexit\((?!0?\))|SystemExit|\bassert_\w+\(|\bexit [1-9]|\bpytest\b", re.M)
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[-\d.]{0,8}[dfgse]")
+_PRINTS_READ = 30
 _NUMBER = r"([0-9][0-9.e+-]*)"
 
 
@@ -104,7 +105,7 @@ def _printed(text: str) -> list[_Printed]:
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "print"
     ]
     values = []
-    for call in sorted(calls, key=lambda call: call.lineno):
+    for call in sorted(calls, key=lambda call: call.lineno)[-_PRINTS_READ:]:
         parts = [part for argument in call.args for part in [*_parts(argument), " "]]
         texts, sources = [""], []
         for part in parts:

@@ -1,7 +1,8 @@
 """Which words of a sentence name a commit, and of which project."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from typing import Literal
@@ -12,12 +13,12 @@ from runners.history.versions import VersionPatterns, nightly_day, source_sha
 Side = Literal["good", "bad"]
 Kind = Literal["commit", "nightly", "release", "date"]
 
-_SHA = re.compile(r"[0-9a-f]{7,40}")
+_SHA = re.compile(r"(?!d20\d{6}$)[0-9a-f]{7,40}")  # `d20240816` is the date in a version of setuptools-scm
 _RELEASE = re.compile(r"v?(\d{1,4}(?:\.\d{1,4}){1,3})([.-]?(?:a|b|rc|alpha|beta|post|dev)\.?\d{0,9})?(\+[\w.]+)?")
 _DATE = re.compile(r"20\d\d-\d\d-\d\d|\d\d?/\d\d?/20\d\d")
 _FIGURE = re.compile(r"[\d.]+([a-zµμ]+)(/\w+)?")
 _BEFORE_VERSIONS = frozenset(["in", "on", "with", "since", "until", "under", "using", "before"])
-_CONNECTIVES = FILLERS | {"->", "to", "from", "and", "or", "vs", "than", "between", ",", "("}
+_CONNECTIVES = FILLERS | {"->", "to", "from", "and", "or", "vs", "than", "between", "but", ",", "("}
 _MOVES = ("upgrad", "updat", "downgrad", "migrat", "switch", "bump")
 _REACH = 6
 
@@ -53,6 +54,8 @@ class Mention:
     """The same for `2.1`, `v2.1.0` and `2.1.0+cpu`, and for a sha of any length."""
     owner: str | None = None
     """The other project whose commit or version it is."""
+    named: bool = False
+    """The project's own name stands before it."""
     side: Side | None = None
     labelled: bool = False
     """Its side is stated by a label, such as `Last good commit:`, and not by a sentence."""
@@ -114,39 +117,43 @@ def has_figure(words: list[str]) -> bool:
 def find_mentions(words: list[str], project: Project, *, expected: bool = False) -> dict[int, Mention]:
     """By position. `expected` is for a title or a labelled field, where a bare `2.1` is a version and no figure."""
     found: dict[int, Mention] = {}
-    last = -_REACH
+    last, previous = 0, None
     for at, word in enumerate(words):
         repo, _, text = word.rpartition("@")
-        shape = recognise(text, project.patterns)
-        if not shape:
+        if not (shape := recognise(text, project.patterns)):
             continue
-        kind, key = shape
         before, after = words[max(0, at - _REACH) : at], words[at + 1 : at + 4]
-        name = repo or _name_before(before, project, kind)
-        joined = found.get(last) if at - last < _REACH and _CONNECTIVES.issuperset(words[last + 1 : at]) else None
+        name = repo or _name_before(before, project, shape[0])
+        named = bool(name and project.is_called(name))
+        mention = Mention(text, *shape, owner=None if named else name, named=named)
+        joined = previous if at - last < _REACH and _CONNECTIVES.issuperset(words[last + 1 : at]) else None
         if _is_number(text):
-            if _is_measured(after):
+            follows = previous and _same_major(previous, mention) and before[-1] in _CONNECTIVES
+            if _is_measured(after) or not (expected or follows or _is_announced(text, before, after, name, project)):
                 continue
-            follows = bool(last in found and found[last].key[0] == key[0] and before[-1] in _CONNECTIVES | {"but"})
-            if not (expected or follows or _is_announced(text, before, after, name, project)):
-                continue
-        if kind == "date" and (
-            {"nightly", "nightlies"} & {*before[-3:], *after[:1]} or (joined and joined.kind == "nightly")
-        ):
-            kind, text, key = "nightly", _night(text), _night(text)
-        mention = Mention(text, kind, key, name if name and not project.is_called(name) else None)
-        if not name and last in found and (joined or mention.number[:1] == found[last].number[:1] != ()):
-            # "numpy 1.25 is fine but 1.26 is not"
-            mention = Mention(text, kind, key, found[last].owner if found[last].kind == kind else None)
-            if joined and joined.number[:1] != mention.number[:1] and _has_own_before(found, mention):
-                mention = Mention(text, kind, key)
-        found[at], last = mention, at
+        if mention.kind == "date" and _is_of_a_nightly([*before[-3:], *after[:1]], joined):
+            mention = replace(mention, kind="nightly", text=_night(text), key=_night(text))
+        if previous and not name:
+            mention = replace(mention, owner=_inherited_owner(mention, previous, bool(joined), found.values()))
+        found[at], last, previous = mention, at, mention
     return found
 
 
-def _has_own_before(found: dict[int, Mention], mention: Mention) -> bool:
-    """For the last version of "torch 2.0 with cuda 11.8 and 2.1"."""
-    return any(other.owner is None and other.number[:1] == mention.number[:1] for other in found.values())
+def _is_of_a_nightly(around: list[str], joined: Mention | None) -> bool:
+    return "nightly" in around or "nightlies" in around or bool(joined and joined.kind == "nightly")
+
+
+def _same_major(a: Mention, b: Mention) -> bool:
+    return a.number[:1] == b.number[:1] != ()
+
+
+def _inherited_owner(mention: Mention, previous: Mention, joined: bool, earlier: Iterable[Mention]) -> str | None:
+    """The last version is numpy's in "numpy 1.25 works but 1.26 does not", and ours in "2.0, cuda 11.8 and 2.1"."""
+    if _same_major(previous, mention):
+        return previous.owner
+    if not joined or previous.kind != mention.kind:
+        return None
+    return next((other.owner for other in earlier if _same_major(other, mention)), previous.owner)
 
 
 def _is_number(text: str) -> bool:
@@ -187,7 +194,7 @@ def _name_before(before: list[str], project: Project, kind: Kind) -> str | None:
             return word
         if word in REVISIONS or word == ":":
             continue
-        if adjacent and not is_plain(word) and not _SHA.fullmatch(word):
+        if adjacent and not is_plain(word) and not recognise(word, project.patterns):
             return word
         if word not in ("from", "to", "between", "("):
             break

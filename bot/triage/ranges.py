@@ -24,7 +24,7 @@ class Range:
 def choose_range(mentions: list[Mention]) -> Range:
     """Labels come before sentences, and commits before versions. Readings of equal standing are all kept."""
     mentions = _one_spelling_each(mentions)
-    good, bad = _ends(mentions)
+    good, bad = _without_contradictions(*_ends(mentions))
     placed = {one.key for one in mentions if one.side}
     free = [one for one in mentions if one.key not in placed and (one.kind != "date" or one.compared)]
     if not (good and bad):
@@ -34,6 +34,18 @@ def choose_range(mentions: list[Mention]) -> Range:
     if good and bad:
         return Range(_texts(good), _texts(bad))
     return Range(_texts(good), _texts(bad), _texts(free))
+
+
+def with_owners(mentions: list[Mention], installed: list[Mention]) -> list[Mention]:
+    """Bare versions are another package's, if the issue gives two of them that name elsewhere, and never ours."""
+    ours = {one.number[:2] for one in mentions + installed if one.named}
+    bare = {one.number[:2] for one in mentions if not one.owner and one.number} - ours
+    theirs: dict[str, set[tuple[int, ...]]] = {}
+    for one in mentions:
+        if one.owner and one.number[:2] in bare:
+            theirs.setdefault(one.owner, set()).add(one.number[:2])
+    owners = {number: owner for owner, numbers in theirs.items() if len(numbers) > 1 for number in numbers}
+    return [one if one.owner else replace(one, owner=owners.get(one.number[:2])) for one in mentions]
 
 
 def foreign_ranges(mentions: list[Mention]) -> dict[str, Range]:
@@ -84,6 +96,18 @@ def _ends(mentions: list[Mention]) -> tuple[list[Mention], list[Mention]]:
         if goods and bads:
             return goods, bads
     return _without_dates(good), _without_dates(bad)
+
+
+def _without_contradictions(good: list[Mention], bad: list[Mention]) -> tuple[list[Mention], list[Mention]]:
+    """A version that is called both can only be bad if a good one is older, and good if a bad one is newer."""
+    both = {one.key for one in good} & {one.key for one in bad}
+    if not both or len({one.kind for one in good + bad}) > 1 or not all(one.rank for one in good + bad):
+        return good, bad
+    oldest, newest = min(map(_rank, good)), max(map(_rank, bad))
+    return (
+        [one for one in good if one.key not in both or _rank(one) < newest],
+        [one for one in bad if one.key not in both or _rank(one) > oldest],
+    )
 
 
 def _most_precise(mentions: list[Mention]) -> list[Mention]:

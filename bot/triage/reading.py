@@ -8,7 +8,7 @@ from bot.triage.document import Block, Code, Paragraph, Table, blocks
 from bot.triage.evidence import gather, is_environment_dump
 from bot.triage.measures import Measuring, choose_measure
 from bot.triage.mentions import Project
-from bot.triage.ranges import Range, choose_range, foreign_ranges
+from bot.triage.ranges import Range, choose_range, foreign_ranges, with_owners
 from bot.triage.scripts import Candidate, as_script
 from runners.spec import Script
 
@@ -53,6 +53,7 @@ def read_issue(title: str, body: str, project: Project, written: date) -> Readin
     candidates = [found for block in code if (found := _candidate(block))]
     scripts = {candidate.block for candidate in candidates}
     evidence = gather(title, parts, scripts, project, written)
+    mentions = with_owners(evidence.mentions, evidence.installed)
     text = _prose(parts, scripts)
     chosen = _likeliest(candidates)
     reproducers = [
@@ -60,8 +61,8 @@ def read_issue(title: str, body: str, project: Project, written: date) -> Readin
     ]
     installed = {one.key: one.text for one in evidence.installed if one.number and not one.owner}
     return Reading(
-        range=choose_range([one for one in evidence.mentions if not one.owner]),
-        elsewhere=foreign_ranges(evidence.mentions),
+        range=choose_range([one for one in mentions if not one.owner]),
+        elsewhere=foreign_ranges(mentions),
         installed=tuple(installed.values()),
         reproducers=reproducers,
         flaw=next((one.flaw for one in chosen), ""),

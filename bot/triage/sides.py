@@ -19,6 +19,7 @@ from bot.triage.vocabulary import (
 _OPPOSITE: dict[Side | None, Side | None] = {"good": "bad", "bad": "good", None: None}
 _BACKWARDS = ("downgrad", "revert", "roll", "back", "pin")
 _FORWARDS = ("upgrad", "updat", "migrat", "bump", "mov", "switch")
+_COMPARISONS = ("compar", "differ", "regress", "speed", "perf")
 _UNTESTED = frozenset(["tried", "tested", "checked", "try", "test", "check", "know"])
 _REACH = 8
 
@@ -30,6 +31,7 @@ def with_sides(words: list[str], found: dict[int, Mention], project: Project) ->
     clauses = _clauses(words, found, project)
     hedged = not HEDGES.isdisjoint(words)
     measured, overall = has_figure(words), cue(words)
+    judged = any(word in GOOD or word in BAD or word.startswith(_COMPARISONS) for word in words)
     own = sum(mention.owner is None for mention in found.values())
     sided = []
     previous: Side | None = None
@@ -42,7 +44,8 @@ def with_sides(words: list[str], found: dict[int, Mention], project: Project) ->
         for at in places:
             stated = paired.get(at) or _led_side(words, leads[at], overall, found[at])
             mention = found[at]
-            compared = measured or (own > 1 and not listed and mention.kind != "date")
+            contrasted = own > 1 and not listed and (mention.kind == "nightly" or (judged and mention.kind != "date"))
+            compared = measured or contrasted
             own_side = stated or (side if listed or len(mine) < 2 else None)
             sided.append(replace(mention, side=own_side, compared=compared, hedged=hedged))
         previous = side

@@ -10,25 +10,36 @@ _MONTH = (
     r"(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
 )
-_DAY = r"(\d\d?)(?:st|nd|rd|th)?(?![\w%]|[.:-]\d)"
-_WRITTEN_DATE = re.compile(rf"(?<![\w.-])(?:{_MONTH}\.? {_DAY}|{_DAY} (?:of )?{_MONTH})(?:,? (20\d\d)\b)?")
+_DAY = r"([012]?\d|3[01])(?:st|nd|rd|th)?(?![\w%]|[.:-]\d)"
+_WRITTEN_DATE = re.compile(rf"(?<![\w.-])(?:{_MONTH}\.? {_DAY}|{_DAY} (?:of )?(?!may [a-z]){_MONTH})(?:,? (20\d\d)\b)?")
 _LINK = re.compile(r"\[([^\[\]]{0,200})\]\((https?://[^\s()\[\]]{1,2000})\)|(https?://[^\s<>()\[\]\"'`|]+)")
 _REVISION_LINK = re.compile(r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:commits?|compare|releases/tag)/([\w.+-]+)")
+_SHA = r"(?:[\w.-]{1,50}/[\w.-]{1,100}@)?(?=\d{0,39}[a-f])[0-9a-f]{7,40}"
+_SLASHED_DATE = re.compile(r"(?<![\w./-])(\d\d?)/(\d\d?)(?:/(20\d\d))?(?![\w/]|\.\d)")
 _RESPELLINGS = [
     (re.compile(pattern), plain)
     for pattern, plain in [
         (r"[`*\"]|(?<!\w)_|_(?!\w)", ""),
         (r"n['\u2019]t\b|\bno longer\b", " not"),
         (r"-{1,3}>|={1,2}>|[→⇒⟶➡➜➔]|(?<=\w)\.{2,3}(?=\w)", " -> "),
+        (r"(?<=\w)--|\u2014", " : "),
+        (r"(?<=\d)\.x\b", ""),
         (r"<=|>=|[=~]=|(?<=\w)=(?=\w)", " "),
         (r"< ?(?=v?\d)|\b(?:prior to|(?:older|earlier) than)\b", " before "),
-        (r"\b(?:compar(?:ed?|ing|ison)|relative|opposed) (?:to|with|against)\b", "than"),
+        (r"\b(?:compar(?:ed?|ing|ison)|relative|opposed) (?:to|with|against)\b|\binstead of\b", "than"),
         (r"\b(?:vs\.|v\.s\.?|versus\b)", "vs"),
         (r"\b(?:start(?:ing|ed)|beginning) (?:with|from|in|at|on)\b|\bas of\b", "since"),
         (r"\bas expected\b|\bused to\b|\b(?:goes|went) away\b|[✅✔]", " fine "),
         (r"\b(?:more|higher) (?:\w+ )?(?:memory|time|latency)\b|\bas (?:long|slow)\b|[❌✖]", " worse "),
+        (r"\b(?:throughput|speed|performance) (?:\w+ ){0,2}lower\b|\blower (?:throughput|speed|perf\w*)", " worse "),
+        (r"\b(?:throughput|speed|performance) (?:\w+ ){0,2}higher\b|\bhigher (?:throughput|speed|perf\w*)", " better "),
         (r"(?<=\d)\u00d7", "x"),
-        (r"\b(20\d\d)[_/](\d\d)[_/](\d\d)\b", r"\1-\2-\3"),
+        (r"(?<![\w.+/@-])(20[12]\d)([_/]?)(0\d|1[012])\2([0-3]\d)\b", r"\1-\3-\4"),
+        # The sha in "2.1.0 (1a2b3c4)" says the same more exactly.
+        (
+            rf"(?<![\w.+-])v?\d{{1,4}}[.-]\d[\w.+-]{{0,40}}(?: nightly| release){{0,2}} ?\( ?(?:commit )?({_SHA}) ?\)",
+            r"\1",
+        ),
         # `torch-2.1.0` and `pytorch2.1`, but not `v2.1` or a path
         (r"(?<![\w./+-])([a-z][a-z_]{2,30})[-@]?(?=v?\d{1,4}\.\d)(?<!dev)", r"\1 "),
     ]
@@ -40,7 +51,9 @@ _TIME_STAMP = re.compile(r"\b20\d\d-\d\d-\d\d[ t]\d\d:\d\d:\d\d[.,]\d+|\[20\d\d-
 def sentences(line: str, written: date) -> list[list[str]]:
     """`written` is the day of the issue, which gives its year to a date without one."""
     text = _TIME_STAMP.sub(" ", _LINK.sub(_link, line).lower())
-    text = _WRITTEN_DATE.sub(lambda match: _date(match, written), text)
+    text = _WRITTEN_DATE.sub(lambda match: _named_month(match, written), text)
+    nightly = "nightl" in text
+    text = _SLASHED_DATE.sub(lambda match: _slashed(match, written) if match[3] or nightly else match[0], text)
     for pattern, plain in _RESPELLINGS:
         text = pattern.sub(plain, text)
     found: list[list[str]] = [[]]
@@ -71,7 +84,17 @@ def _link(match: re.Match[str]) -> str:
     return f" {ends}{target[2][len(refs) :]} "
 
 
-def _date(match: re.Match[str], written: date) -> str:
-    month, day = _MONTHS[(match[1] or match[4])[:3]], int(match[2] or match[3])
-    year = int(match[5] or written.year - ((month, day) > (written.month, written.day)))
-    return f"{year}-{month:02}-{day:02}"
+def _named_month(match: re.Match[str], written: date) -> str:
+    return _iso(match[5], _MONTHS[(match[1] or match[4])[:3]], int(match[2] or match[3]), written)
+
+
+def _slashed(match: re.Match[str], written: date) -> str:
+    """`03/04` is one day in Boston and another in Berlin, so it stays as it is, and resolves to nothing."""
+    month, day = sorted([int(match[1]), int(match[2])])
+    if month == day or day > 12:
+        return _iso(match[3], month, day, written)
+    return f"{match[1]}/{match[2]}/{match[3] or written.year}"
+
+
+def _iso(year: str | None, month: int, day: int, written: date) -> str:
+    return f"{year or written.year - ((month, day) > (written.month, written.day))}-{month:02}-{day:02}"
