@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
@@ -15,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from gidgethub.apps import get_jwt
 
-from bot.github.client import Client
+from bot.github.client import Client, Credentials
 from bot.github.limits import WRITES_PER_MINUTE, Throttle
 from runners.errors import InputError
 
@@ -64,8 +65,9 @@ class App:
         self._session = session
         self._api_url = api_url
         self._writes_per_minute = writes_per_minute
-        self._client = Client(session, self._jwt, api_url, Throttle(writes_per_minute))
+        self._client = self._new_client(self._jwt)
         self._installations: dict[int, Client] = {}
+        self._token_makers: defaultdict[int, Client] = defaultdict(partial(self._new_client, self._jwt))
         self._jwts: TTLCache[str, str] = TTLCache(1, _JWT_REUSE, timer=time.time)
         self._tokens: TLRUCache[int, _Token] = TLRUCache(math.inf, _refresh_at, timer=time.time)
         self._fetches: dict[int, asyncio.Task[str]] = {}
@@ -77,9 +79,7 @@ class App:
 
     def installation(self, installation_id: int) -> Client:
         if installation_id not in self._installations:
-            credentials = partial(self._token, installation_id)
-            throttle = Throttle(self._writes_per_minute)
-            self._installations[installation_id] = Client(self._session, credentials, self._api_url, throttle)
+            self._installations[installation_id] = self._new_client(partial(self._token, installation_id))
         return self._installations[installation_id]
 
     async def login(self) -> str:
@@ -94,6 +94,9 @@ class App:
             raise ValueError("A token that names no repository would read all of them")
         scope = {"repository_ids": list(repository_ids), "permissions": {"contents": "read"}}
         return (await self._create_token(installation_id, scope)).text
+
+    def _new_client(self, credentials: Credentials) -> Client:
+        return Client(self._session, credentials, self._api_url, Throttle(self._writes_per_minute))
 
     async def _jwt(self, refused: str | None) -> str:
         token = self._jwts.get(self.app_id)
@@ -120,5 +123,6 @@ class App:
             del self._fetches[installation_id]
 
     async def _create_token(self, installation_id: int, scope: dict[str, Any]) -> _Token:
-        answer = await self._client.post("/app/installations/{id}/access_tokens", scope, id=installation_id)
+        client = self._token_makers[installation_id]
+        answer = await client.post("/app/installations/{id}/access_tokens", scope, id=installation_id)
         return _Token(answer["token"], datetime.fromisoformat(answer["expires_at"]).timestamp())

@@ -88,6 +88,7 @@ class Client:
         return (await self._call(_Call("PATCH", self._expand(url, variables), body))).data
 
     async def delete(self, url: str, /, **variables: Any) -> Any:
+        """Take `NotFound` as done: aiohttp repeats the request, unseen, when a connection drops."""
         return (await self._call(_Call("DELETE", self._expand(url, variables)))).data
 
     async def pages(self, url: str, /, key: str | None = None, **variables: Any) -> AsyncIterator[Any]:
@@ -190,6 +191,7 @@ class Client:
             return answer
         body = answer.data if isinstance(answer.data, dict) else {}
         errors = body.get("errors") or []
+        errors = errors if isinstance(errors, list) else [errors]
         message = f"{call}: {answer.status} {body.get('message', '')} {errors or ''}".rstrip().replace(token, "***")
         if answer.status >= 500 or answer.status == 408:
             raise Unavailable(message, retry_after(answer.headers) or _OUTAGE_PAUSE)

@@ -1,7 +1,6 @@
 """Rate limits: reading them from GitHub's answers, and keeping one caller within them."""
 
 import asyncio
-import re
 import time
 from collections import deque
 from collections.abc import Mapping
@@ -15,7 +14,6 @@ Budget = Literal["rest", "graphql"]
 WRITES_PER_MINUTE = 80
 _HOURLY_PER_MINUTELY = 500 / 80  # GitHub lets an installation create 80 things a minute and 500 an hour
 _LONGEST_SLEEP = 5.0  # a longer wait goes back to the job queue, which frees the worker
-_NAMES_A_LIMIT = re.compile(r"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,18 +31,25 @@ def read_limit(status: int, headers: Mapping[str, str], data: Any, now: float) -
     """The limit that refused a request, if one did. `now` is in seconds since the epoch."""
     body = data if isinstance(data, dict) else {}
     errors = [error for error in body.get("errors") or () if isinstance(error, dict)]
-    # A successful answer's own "message" may be anybody's text, such as a commit's.
-    text = " ".join(str(part.get("message")) for part in (errors if status < 400 else [body, *errors]))
+    # A successful answer's own "message" may be anybody's text, and other errors repeat what was asked for.
+    complaints = errors if status < 400 else [body, *errors]
+    text = " ".join(str(part.get("message")) for part in complaints if part.get("type") != "NOT_FOUND").lower()
     seconds = retry_after(headers)
     spent = headers.get("x-ratelimit-remaining") == "0"
     typed = any(error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") for error in errors)
-    named = bool(_NAMES_A_LIMIT.search(text)) and not any(error.get("type") == "NOT_FOUND" for error in errors)
-    if not (status == 429 or typed or (named and status < 500) or (status == 403 and (spent or seconds is not None))):
+    named = "rate limit" in text or "abuse detection" in text
+    limited = {
+        200: typed or named,
+        403: typed or named or spent or seconds is not None,
+        422: any(error.get("message") == "was submitted too quickly" for error in errors),
+        429: True,
+    }
+    if not limited.get(status):
         return None
     reset = headers.get("x-ratelimit-reset", "")
     if seconds is None and spent and reset.isdecimal():
         seconds = max(1.0, int(reset) - now)
-    return Limit(seconds, secondary="secondary" in text.lower() or not (spent or typed))
+    return Limit(seconds, secondary="secondary" in text or not (spent or typed))
 
 
 class _Bucket:

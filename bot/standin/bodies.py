@@ -118,7 +118,6 @@ def _conversation(world: World, repo: Repository, it: Issue) -> Json:
         "assignee": None,
         "assignees": [],
         "milestone": None,
-        "comments": len(it.comments),
         "html_url": html_url(world, repo, it),
         "comments_url": f"{api_url(world, repo)}/issues/{it.number}/comments",
         "created_at": it.created_at,
@@ -130,6 +129,7 @@ def _conversation(world: World, repo: Repository, it: Issue) -> Json:
 def issue(world: World, repo: Repository, it: Issue) -> Json:
     base = api_url(world, repo)
     body = _conversation(world, repo, it) | {"url": f"{base}/issues/{it.number}", "repository_url": base}
+    body["comments"] = len(it.comments)
     if it.pull:
         merged_at = it.closed_at if it.pull.merge_commit else None
         body["pull_request"] = {
@@ -140,7 +140,8 @@ def issue(world: World, repo: Repository, it: Issue) -> Json:
     return body
 
 
-def pull(world: World, repo: Repository, it: Issue) -> Json:
+def short_pull(world: World, repo: Repository, it: Issue) -> Json:
+    """A pull request as lists give it, without `merged` or its size."""
     assert it.pull
 
     def end(ref: str, sha: str) -> Json:
@@ -152,10 +153,17 @@ def pull(world: World, repo: Repository, it: Issue) -> Json:
         "draft": it.pull.draft,
         "head": end(it.pull.head_ref, it.pull.head_sha),
         "base": end(it.pull.base_ref, it.pull.base_sha),
-        "merged": bool(it.pull.merge_commit),
         "merged_at": it.closed_at if it.pull.merge_commit else None,
-        "merged_by": user(world, it.pull.merged_by) if it.pull.merge_commit else None,
         "merge_commit_sha": it.pull.merge_commit,
+    }
+
+
+def pull(world: World, repo: Repository, it: Issue) -> Json:
+    assert it.pull
+    return short_pull(world, repo, it) | {
+        "merged": bool(it.pull.merge_commit),
+        "merged_by": user(world, it.pull.merged_by) if it.pull.merge_commit else None,
+        "comments": len(it.comments),
         "changed_files": len(it.pull.files),
         "additions": sum(file.additions for file in it.pull.files),
         "deletions": sum(file.deletions for file in it.pull.files),

@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -108,13 +108,13 @@ class GitStore:
             if word.startswith(":"):
                 _, mode, _, blob, status = word.split()
                 previous = next(words) if status[0] == "R" else None
-                rows.append((next(words), _STATUSES.get(status[0], "modified"), previous, blob, mode))
+                rows.append(ChangedFile(next(words), _STATUSES.get(status[0], "modified"), 0, 0, previous, blob, mode))
             else:
                 added, deleted, path = word.split("\t", 2)
                 counts.append((int(added.replace("-", "0")), int(deleted.replace("-", "0"))))
                 if not path:  # a rename, whose two paths follow
                     next(words), next(words)
-        return [ChangedFile(*row[:2], *count, *row[2:]) for row, count in zip(rows, counts, strict=True)]
+        return [replace(row, additions=more, deletions=less) for row, (more, less) in zip(rows, counts, strict=True)]
 
     def write(self, ref: str, parent: str | None, message: str, files: Files, author: str) -> str:
         """Commit to `ref` without touching a work tree."""

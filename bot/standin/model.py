@@ -93,6 +93,7 @@ class Repository:
     private: bool
     default_branch: str
     installation: int | None = None
+    last_number: int = 0
     former_names: set[str] = field(default_factory=set)
     roles: dict[str, str] = field(default_factory=dict)  # by login in lower case
     labels: dict[str, Label] = field(default_factory=dict)  # by name in lower case

@@ -72,7 +72,8 @@ class People:
         """Rename to "owner/name". The old name redirects."""
         with self._acting():
             it = self._repo(repo)
-            action, change = "renamed", {"repository": {"name": {"from": it.name}}}
+            action = "renamed"
+            change: Json = {"repository": {"name": {"from": it.name}}}
             if not new_name.startswith(f"{it.owner}/"):
                 owner = bodies.user(self.world, it.owner, "Organization")
                 action, change = "transferred", {"owner": {"from": {"organization": owner}}}
@@ -186,9 +187,6 @@ class People:
         repo = self._repo(name)
         return repo, repo.issues[number]
 
-    def _next_number(self, repo: Repository) -> int:
-        return max(repo.issues, default=0) + 1
-
     def _add_issue(
         self,
         repo: Repository,
@@ -200,10 +198,11 @@ class People:
         pull: Pull | None = None,
         number: int | None = None,
     ) -> Issue:
-        issue = Issue(next(self.world.ids), number or self._next_number(repo), title, body, author, pull)
+        issue = Issue(next(self.world.ids), number or repo.last_number + 1, title, body, author, pull)
         issue.labels = [self.world.label(repo, name) for name in labels]
         issue.events = [Event(next(self.world.ids), "labeled", labelled_by, label) for label in issue.labels]
         repo.issues[issue.number] = issue
+        repo.last_number = max(repo.last_number, issue.number)
         return issue
 
     def _announce_opened(self, repo: Repository, issue: Issue) -> None:

@@ -34,7 +34,7 @@ class Contributors(People):
         """
         with self._acting():
             it = self._repo(repo)
-            number, base = self._next_number(it), base or it.default_branch
+            number, base = it.last_number + 1, base or it.default_branch
             base_sha = it.git.sha(base)
             pull = Pull(base, base_sha, head or f"change-{number}", base_sha, [], draft)
             issue = self._add_issue(it, title, body, by, labels, by, pull)
@@ -59,7 +59,7 @@ class Contributors(People):
             it, issue, pull = self._pull(repo, number)
             pull.reviews.append(Review(next(self.world.ids), by, state, pull.head_sha))
             review = bodies.review(self.world, it, pull.reviews[-1]) | {"state": state.lower()}
-            about = {"review": review, "pull_request": bodies.pull(self.world, it, issue)}
+            about = {"review": review, "pull_request": bodies.short_pull(self.world, it, issue)}
             changes.announce(self.world, it, "pull_request_review", by, action="submitted", **about)
 
     def approve(self, repo: str, number: int, *, by: str | None = MAINTAINER) -> None:
@@ -109,7 +109,7 @@ class Contributors(People):
         """
         with self._acting():
             it = self._repo(repo)
-            number = number or self._next_number(it)
+            number = number or it.last_number + 1
             head = hashlib.sha1(f"{repo}#{number}".encode()).hexdigest()
             pull = Pull(it.default_branch, head[::-1], f"change-{number}", head, [ChangedFile(path) for path in paths])
             pull.reviews = [Review(next(self.world.ids), who, "APPROVED", head) for who in approvers]

@@ -40,6 +40,7 @@ class Server:
         self._thread.start()
 
     def stop(self) -> None:
+        self.hooks.url = None
         self._loop.call_soon_threadsafe(self._stopping.set)
         self._thread.join()
 

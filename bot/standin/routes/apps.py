@@ -68,7 +68,7 @@ def create_token(call: Call) -> Json:
     if not all(access.includes(world.permissions.get(name, "none"), level) for name, level in permissions.items()):
         raise ApiError(422, "The permissions requested are not granted to this installation.")
     installed = {repo.name: repo.id for repo in world.installed(installation.id)}
-    ids = [*scope.get("repository_ids", ()), *(installed.get(name) for name in scope.get("repositories", ()))]
+    ids = [*scope.get("repository_ids", ()), *(installed.get(name, 0) for name in scope.get("repositories", ()))]
     if not set(ids) <= set(installed.values()):
         raise ApiError(422, "At least one repository does not exist or is not accessible to the installation.")
     text = f"ghs_{world.app_id}_{secrets.token_urlsafe(27)}.{secrets.token_urlsafe(290)}.{secrets.token_urlsafe(64)}"

@@ -73,7 +73,7 @@ def named_commit(call: Call, ref: str) -> Commit:
 @routes.on(f"GET {_REPO}/commits/{{sha}}/pulls", "pull_requests:read")
 def list_pulls_of_commit(call: Call) -> list[Json]:
     pulls = call.repo.associated_pulls(named_commit(call, call.path["sha"]).sha)
-    return [bodies.pull(call.world, call.repo, pull) for pull in call.page(pulls)]
+    return [bodies.short_pull(call.world, call.repo, pull) for pull in call.page(pulls)]
 
 
 @routes.on(f"GET {_REPO}/commits/{{+ref}}", "contents:read")

@@ -27,7 +27,7 @@ def _checked(query: str) -> tuple[graphql.DocumentNode, list[graphql.GraphQLErro
 
 @routes.on("POST /graphql", "token")
 def execute(call: Call) -> Json:
-    def resolve(source: Json, info: graphql.GraphQLResolveInfo, **arguments: Any) -> Any:
+    def resolve(source: Json, info: graphql.GraphQLResolveInfo[None], **arguments: Any) -> Any:
         if info.field_name == call.failing_field:
             raise FieldError("RESOURCE_LIMITS_EXCEEDED", "Resource limits for this query exceeded.")
         value: Callable[..., Any] | Any = source[info.field_name]

@@ -12,7 +12,7 @@ _PULLS = "/repos/{owner}/{repo}/pulls"
 @routes.on(f"GET {_PULLS}", "pull_requests:read")
 def list_pulls(call: Call) -> list[Json]:
     pulls = [issue for issue in call.repo.pulls() if call.query.get("base") in (None, found(issue.pull).base_ref)]
-    return [bodies.pull(call.world, call.repo, issue) for issue in selected(call, pulls)]
+    return [bodies.short_pull(call.world, call.repo, issue) for issue in selected(call, pulls)]
 
 
 @routes.on(f"GET {_PULLS}/{{number}}", "pull_requests:read")
