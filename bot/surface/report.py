@@ -27,8 +27,8 @@ def topic_and_reason(public: SchemaDiff) -> tuple[str | None, str]:
     return None, ""
 
 
-def too_many_files(count: int, limit: int) -> list[str]:
-    return [f"### Operators\n\nNot compared: {count} schema files are touched, and the limit is {limit}."]
+def not_compared(why: str) -> list[str]:
+    return [f"### Operators\n\nNot compared: {why}."]
 
 
 def sections(diff: SchemaDiff, merge_base: str) -> list[str]:

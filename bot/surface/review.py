@@ -15,6 +15,7 @@ from runners.schemas.sources import is_source
 
 FILE_LIMIT = 100
 """A file costs two requests, of an hourly allowance that everything else shares."""
+_SIZE_LIMIT = 8 * 2**20
 
 _Files = list[tuple[str, bytes]]
 
@@ -29,53 +30,53 @@ class ApiReview:
     """Markdown blocks for the check run."""
 
 
+class _TooLarge(Exception):
+    """Anyone can open a pull request, so what one makes us read is limited."""
+
+
 async def review(
     client: Client, repo: str, base_sha: str, head_sha: str, files: Sequence[str], config: ApiConfig
 ) -> ApiReview | None:
     """None when no configured schema file is touched. `files` has both names of a renamed file."""
-    touched = sorted({path for path in files if config.schemas and is_source(path, config.schemas)})
+    touched = {path for path in files if config.schemas and is_source(path, config.schemas)}
     if not touched:
         return None
-    if len(touched) > FILE_LIMIT:
-        return ApiReview(None, "", report.too_many_files(len(touched), FILE_LIMIT))
     # The base branch has moved on, and what it gained since is no part of this pull request.
-    comparison = await client.get(
-        "/repos/{+repo}/compare/{base}...{head}?per_page=1", repo=repo, base=base_sha, head=head_sha
-    )
+    url = "/repos/{+repo}/compare/{base}...{head}?per_page=1"
+    comparison = await client.get(url, repo=repo, base=base_sha, head=head_sha)
     merge_base = comparison["merge_base_commit"]["sha"]
-    renames = [
-        (file["previous_filename"], file["filename"])
-        for file in comparison.get("files", [])
-        if file.get("previous_filename")
-    ]
-    touched = sorted({*touched, *(path for pair in renames if set(pair) & set(touched) for path in pair)})
-    old, new = await _fetch(client, repo, touched, merge_base), await _fetch(client, repo, touched, head_sha)
-    diff = await asyncio.to_thread(_compare, old, new)
-    if diff.public().added or diff.public().removed:
-        # It may only have moved from or to a file that the config does not name.
-        others = [path for path in files if path not in touched and is_source(path)][
-            : max(FILE_LIMIT - len(touched), 0)
-        ]
-        old += await _fetch(client, repo, others, merge_base) if diff.added else []
-        new += await _fetch(client, repo, others, head_sha) if diff.removed else []
-        diff = await asyncio.to_thread(_recompare, diff, old, new) if others else diff
+    for file in comparison.get("files", []):
+        if file["filename"] in touched or file.get("previous_filename") in touched:
+            touched |= {file["filename"], file.get("previous_filename") or file["filename"]}
+    others = [path for path in files if path not in touched and is_source(path)]
+    try:
+        diff = await _diff(client, repo, merge_base, head_sha, sorted(touched), others)
+    except _TooLarge as error:
+        return ApiReview(None, "", report.not_compared(str(error)))
     public = diff.public()
     logs, unusable = await _coverage(client, repo, config.coverage if public.changes else [], base_sha)
     sections = report.sections(diff, merge_base) + report.coverage_sections(public, logs, unusable)
     return ApiReview(*report.topic_and_reason(public), sections)
 
 
-async def _fetch(client: Client, repo: str, paths: Sequence[str], ref: str) -> _Files:
-    contents = [(path, await client.file(repo, path, ref)) for path in paths]
-    return [(path, content) for path, content in contents if content is not None]
+async def _diff(
+    client: Client, repo: str, old_sha: str, new_sha: str, paths: Sequence[str], others: Sequence[str]
+) -> SchemaDiff:
+    """An operator that seems new or removed may have moved from or to `others`, which the config does not name."""
+    if len(paths) > FILE_LIMIT:
+        raise _TooLarge(f"{len(paths)} schema files are touched, and the limit is {FILE_LIMIT}")
+    old, new = await _fetch(client, repo, paths, old_sha), await _fetch(client, repo, paths, new_sha)
+    diff = await asyncio.to_thread(lambda: compare(read_catalogue(old), read_catalogue(new)))
+    public, others = diff.public(), others[: FILE_LIMIT - len(paths)]
+    if not others or not (public.added or public.removed):
+        return diff
+    old += await _fetch(client, repo, others if public.added else [], old_sha)
+    new += await _fetch(client, repo, others if public.removed else [], new_sha)
+    return await asyncio.to_thread(_judge_again, diff, old, new)
 
 
-def _compare(old: _Files, new: _Files) -> SchemaDiff:
-    return compare(read_catalogue(old), read_catalogue(new))
-
-
-def _recompare(first: SchemaDiff, old: _Files, new: _Files) -> SchemaDiff:
-    """The operators that changed in `first`, judged again from more files."""
+def _judge_again(first: SchemaDiff, old: _Files, new: _Files) -> SchemaDiff:
+    """The operators that changed in `first`, with more files in view."""
     names = {change.name for change in first.changes}
     before, after = read_catalogue(old), read_catalogue(new)
     for catalogue in (before, after):
@@ -83,12 +84,25 @@ def _recompare(first: SchemaDiff, old: _Files, new: _Files) -> SchemaDiff:
     return replace(compare(before, after).only(names.__contains__), problems=first.problems)
 
 
+async def _fetch(client: Client, repo: str, paths: Sequence[str], ref: str) -> _Files:
+    """Those of the files that exist at `ref`."""
+    found: _Files = []
+    for path in paths:
+        if (content := await client.file(repo, path, ref)) is not None:
+            found.append((path, content))
+        if sum(len(content) for _, content in found) > _SIZE_LIMIT:
+            raise _TooLarge(f"the touched sources hold more than {_SIZE_LIMIT // 2**20} MiB")
+    return found
+
+
 async def _coverage(client: Client, repo: str, paths: Sequence[str], ref: str) -> tuple[dict[str, Log], list[str]]:
     """The logs by path, and why the others cannot be used."""
-    found = dict(await _fetch(client, repo, paths, ref))
-    logs, unusable = {}, [f"{path} is not on the base branch" for path in paths if path not in found]
-    for path, content in found.items():
+    logs, unusable = {}, []
+    for path in paths:
+        content = await client.file(repo, path, ref)
         try:
+            if content is None:
+                raise InputError(f"{path} is not on the base branch")
             logs[path] = await asyncio.to_thread(parse_log, content, path)
         except InputError as error:
             unusable.append(str(error))

@@ -12,7 +12,7 @@ Api = tuple[str, str]
 
 _MARKER = re.compile(r"[=\s]*(used|missed)\s+apis[\s:=]*", re.IGNORECASE)
 _SUMMARY = re.compile(r"api coverage(?: rate)?\s*:\s*(\d{1,9})\s*/\s*(\d{1,9})\b", re.IGNORECASE)
-_NAME = re.compile(r"[\w.<>]*")
+_ROW = re.compile(r"([\w.]*),([\w<][\w.<>' ]*),*")
 _HEADERS = {("module_name", "func_name"), ("module", "func"), ("module", "function")}
 
 
@@ -56,9 +56,11 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _api(cells: list[str], where: str) -> Api:
-    if len(cells) < 2 or not cells[1] or any(cells[2:]) or not all(map(_NAME.fullmatch, cells)):
-        raise InputError(f"{where}: expected `module,function`, but found {','.join(cells)[:80]!r}")
-    return "" if cells[0] == "None" else cells[0], cells[1]
+    line = ",".join(cells)
+    row = _ROW.fullmatch(line)
+    if row is None:
+        raise InputError(f"{where}: expected `module,function`, but found {line[:80]!r}")
+    return "" if row[1] == "None" else row[1], row[2]
 
 
 def _checked(sections: dict[str, list[Api]], summary: tuple[int, int] | None, path: str) -> Log:
