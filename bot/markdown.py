@@ -11,6 +11,7 @@ COMMENT_LIMIT = 65_000
 
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ACTIVE = re.compile(r"[@#`*_~\[\]<>|\\&$]|://|www\.|\bGH-\d|:\w+:", re.IGNORECASE)
+_WORD = re.compile(r"(?P<span>`[^`]+`[.,;:]?(?!\S))|\S+")
 
 
 def _backticks(text: str, least: int) -> str:
@@ -31,13 +32,12 @@ def code(text: str, limit: int = 200) -> str:
 
 def prose(text: str, limit: int = 1000) -> str:
     """A sentence that may quote foreign text: every word that Markdown or GitHub would act on becomes code."""
-    words = _one_line(text, limit).split(" ")
-    if re.fullmatch(r"[-+=]+|\d+[.)]", words[0]):
-        words[0] = f"`{words[0]}`"
-    return " ".join(
-        code(word, limit) if _ACTIVE.search(word) and not re.fullmatch(r"`[^`]+`[.,;:]?", word) else word
-        for word in words
-    )
+    return _WORD.sub(lambda word: code(word[0], limit) if _acts(word) else word[0], _one_line(text, limit))
+
+
+def _acts(word: re.Match[str]) -> bool:
+    starts_a_list = word.start() == 0 and re.fullmatch(r"[-+=]+|\d+[.)]", word[0])
+    return not word["span"] and bool(starts_a_list or _ACTIVE.search(word[0]))
 
 
 def fence(text: str, language: str = "", limit: int = 4000) -> str:

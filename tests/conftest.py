@@ -3,6 +3,8 @@ import pytest
 
 from tests.support.repos import Repo
 
+pytest_plugins = ["tests.support.server", "tests.support.standin"]
+
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,

@@ -35,6 +35,7 @@ table = sa.Table(
     sa.Column("progress", sa.JSON),
     sa.Column("result", sa.JSON),
     sa.Column("credits", sa.JSON),
+    sa.Column("cancelled_by", sa.Text),  # the origin of the command, which may be handled twice
     sa.Column("withdrawn", sa.Boolean, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("finished_at", sa.Double),
@@ -114,6 +115,12 @@ class Bisection(BaseModel):
     """Someone asked for it afresh, so its result no longer stands."""
     created_at: float
     finished_at: float | None
+
+    @property
+    def cut_short(self) -> bool:
+        """The budget ran out, perhaps after a first finding, with more to search."""
+        result = self.result
+        return result is not None and (result.verdict == "budget-spent" or bool(result.findings and result.range_left))
 
 
 async def where(

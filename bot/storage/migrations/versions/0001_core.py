@@ -98,6 +98,7 @@ def upgrade() -> None:
         sa.Column("progress", sa.JSON),
         sa.Column("result", sa.JSON),
         sa.Column("credits", sa.JSON),
+        sa.Column("cancelled_by", sa.Text),
         sa.Column("withdrawn", sa.Boolean, nullable=False),
         sa.Column("created_at", sa.Double, nullable=False),
         sa.Column("finished_at", sa.Double),

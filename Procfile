@@ -1,0 +1,2 @@
+release: firstbad migrate
+web: firstbad serve

@@ -1,0 +1,17 @@
+# The App's manifest. `firstbad setup` adds the addresses and registers it.
+name: firstbad
+description: Finds the commit behind a regression, and keeps release notes labelled.
+public: false
+
+default_permissions:
+  metadata: read        # who may give commands
+  contents: read        # the config, commits, and runners' read-only tokens
+  issues: write         # comments, reactions and labels
+  pull_requests: write  # release note labels
+  checks: write         # the reason for each label
+
+default_events:
+  - issue_comment
+  - issues
+  - pull_request
+  - repository

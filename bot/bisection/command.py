@@ -1,0 +1,154 @@
+"""The grammar of `/bisect`."""
+
+import difflib
+import re
+import shlex
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from bot.bisection.comment import Block, Comment
+from bot.bisection.errors import Refusal
+from bot.markdown import code, prose
+from runners.spec import Options, Script
+from runners.typed import explain, normal_key
+
+USAGE = "`/bisect GOOD..BAD benchmark=NAME`"
+LINE_LIMIT = 4000
+SCRIPT_LIMIT = 30_000
+"""The report repeats the script, and must still fit a comment."""
+
+_WORDS = ("cancel", "help", "retry", "status")
+_NAMING_KEYS = ("good", "bad", "benchmark", "script")
+_LANGUAGES: dict[str, Literal["python", "sh"]] = {
+    **dict.fromkeys(("python", "python3", "py"), "python"),
+    **dict.fromkeys(("sh", "bash", "shell"), "sh"),
+}
+_CURLY_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
+
+
+@dataclass(frozen=True)
+class Request:
+    """A range, and exactly one of `benchmark`, `script` and `script_hash`."""
+
+    good: str
+    bad: str
+    options: dict[str, Any] = field(default_factory=dict)
+    benchmark: str | None = None
+    script: Script | None = None
+    script_hash: str | None = None
+
+
+@dataclass(frozen=True)
+class Word:
+    """`cancel`, `help`, `retry` or `status`; or nothing at all, which asks the bot to read the issue."""
+
+    name: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def parse_command(comment: Comment) -> Request | Word:
+    if len(comment.commands) > 1:
+        raise Refusal("This comment has more than one `/bisect` line. Send one command a comment.")
+    plain, keys = _split(comment.commands[0])
+    if plain and plain[0].lower() in _WORDS:
+        return _word(plain[0].lower(), keys)
+    if not plain and not keys:
+        return Word("")
+    named = {key: keys.pop(key).strip("`") for key in _NAMING_KEYS if key in keys}
+    good, bad = _range(plain, named)
+    options = _options(keys)
+    scripts = _scripts(comment.blocks)
+    sources = len(scripts) + ("benchmark" in named) + ("script" in named)
+    if sources != 1:
+        raise Refusal(
+            ("There is more than one thing to measure here." if sources else "There is nothing to measure yet.")
+            + " Give exactly one: `benchmark=NAME` from `.github/firstbad.yml`,"
+            " a code block fenced as `python` or `sh`, or `script=HASH`."
+        )
+    return Request(good, bad, options, named.get("benchmark"), next(iter(scripts), None), named.get("script"))
+
+
+def _split(line: str) -> tuple[list[str], dict[str, Any]]:
+    if len(line) > LINE_LIMIT:
+        raise Refusal(f"The `/bisect` line is longer than {LINE_LIMIT:,} characters. Move options to the config.")
+    lexer = shlex.shlex(line.translate(_CURLY_QUOTES), posix=True)
+    # Backslashes and `#` belong to patterns.
+    lexer.whitespace_split, lexer.escape, lexer.commenters, lexer.whitespace = True, "", "", " \t\xa0"
+    try:
+        words = list(lexer)
+    except ValueError:
+        raise Refusal("A quotation mark on the `/bisect` line is not closed.") from None
+    plain: list[str] = []
+    keys: dict[str, Any] = {}
+    for word in words:
+        written, is_pair, value = word.partition("=")
+        key = normal_key(written.lstrip("-"))
+        if not is_pair or not re.fullmatch(r"\w+", key) or value.startswith("="):
+            plain.append(word.replace("`", ""))
+        elif not value:
+            raise Refusal(f"{code(written + '=')} has no value. Write it with no space after the `=`.")
+        elif key == "env":
+            keys.setdefault(key, {}).update([_variable(value)])
+        elif key in ("metric", "metrics"):
+            keys.setdefault("metrics", []).append(value)
+        elif key in keys:
+            raise Refusal(f"{code(written)} is given twice. Keep one.")
+        else:
+            keys[key] = value
+    return plain, keys
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, is_pair, value = text.partition("=")
+    if not is_pair:
+        raise Refusal(f"Write a variable as `env=NAME=VALUE`, not {code('env=' + text)}.")
+    return name, value
+
+
+def _word(name: str, keys: dict[str, Any]) -> Word:
+    if keys.keys() - ({"budget"} if name == "retry" else set()):
+        takes = "only `budget=`" if name == "retry" else "no options"
+        raise Refusal(f"`/bisect {name}` takes {takes}. To measure something else, start a new bisection: {USAGE}.")
+    return Word(name, _options(keys))
+
+
+def _range(plain: list[str], named: dict[str, str]) -> tuple[str, str]:
+    text = " ".join(plain)
+    if not plain and "good" in named and "bad" in named:
+        return named["good"], named["bad"]
+    ends = [end.strip() for end in re.split(r"\.{2,3}|…", text)]
+    if len(ends) == 2 and all(ends) and not named.keys() & {"good", "bad"}:
+        if stray := ends[0].split()[:-1] + ends[1].split()[1:]:
+            raise Refusal(f"I do not know what {code(stray[0])} means here. Write options as `key=value`: {USAGE}.")
+        return ends[0], ends[1]
+    if close := difflib.get_close_matches(text.lower(), _WORDS, 1):
+        raise Refusal(f"{code(text)} is not a command. Did you mean `/bisect {close[0]}`?")
+    raise Refusal(f"Give the range once, as `GOOD..BAD` or as `good=` and `bad=`: {USAGE}. `/bisect help` says more.")
+
+
+def _options(keys: dict[str, Any]) -> dict[str, Any]:
+    if forbidden := keys.keys() & {"run", "build"}:
+        raise Refusal(f"`{min(forbidden)}` cannot be set in a comment. Set it in `.github/firstbad.yml`.")
+    if "no_revert" in keys:
+        value = keys.pop("no_revert")
+        keys["revert"] = {"true": "false", "false": "true"}.get(value.lower(), value)
+    try:
+        return Options.model_validate(keys).model_dump(mode="json", exclude_unset=True)
+    except ValidationError as error:
+        mistakes = explain(error).splitlines()[:3]
+        raise Refusal(
+            f"I cannot use this command: {prose('; '.join(mistakes))}\n\n`/bisect help` lists the options."
+        ) from None
+
+
+def _scripts(blocks: list[Block]) -> list[Script]:
+    scripts = [
+        Script(language=_LANGUAGES[block.language], text=block.text)
+        for block in blocks
+        if block.language in _LANGUAGES and block.text.strip()
+    ]
+    if any(len(script.text) > SCRIPT_LIMIT for script in scripts):
+        raise Refusal(f"The script is longer than {SCRIPT_LIMIT:,} characters. Commit it, and name it in the config.")
+    return scripts

@@ -1,0 +1,52 @@
+"""`/bisect`: its event, and the jobs that follow from it."""
+
+import contextlib
+
+from bot.bisection import leases, publish, requests, verdict_label
+from bot.bisection.comment import read_comment
+from bot.context import Context
+from bot.github.errors import Refused
+from bot.storage.jobs import Job, NewJob
+from bot.work.feature import Feature, Payload
+
+_BODY_LIMIT = 262_144
+"""GitHub stores no longer comment."""
+
+
+def _commented(payload: Payload) -> list[NewJob]:
+    """The command is taken from the signed payload, so a later edit of the comment changes nothing."""
+    if payload["action"] != "created":
+        return []
+    comment = payload["comment"]
+    user, body = comment["user"], comment["body"] or ""
+    if not user or user.get("type") == "Bot" or user["login"].endswith("[bot]"):
+        return []
+    if len(body) > _BODY_LIMIT or not read_comment(body).commands:
+        return []
+    issue = int(payload["issue"]["number"])
+    command = {"issue": issue, "comment": int(comment["id"]), "login": user["login"], "body": body}
+    return [
+        NewJob("bisection.react", f"comment:{command['comment']}", {"comment": command["comment"]}),
+        NewJob("bisection.command", f"issue:{int(payload['repository']['id'])}:{issue}", command),
+    ]
+
+
+async def _react(context: Context, job: Job) -> None:
+    repo = await context.repository(job)
+    url = "/repos/{+repo}/issues/comments/{id}/reactions"
+    with contextlib.suppress(Refused):  # the comment is gone, or the issue is locked
+        await context.client(repo).post(url, {"content": "eyes"}, repo=repo.full_name, id=job.payload["comment"])
+
+
+FEATURE = Feature(
+    events={"issue_comment": _commented},
+    jobs={
+        "bisection.react": _react,
+        "bisection.command": requests.handle_command,
+        "bisection.requeue": leases.requeue_lost,
+        leases.SHOW_PLAN: publish.show_plan,
+        leases.SHOW_RESULT: publish.show_result,
+        verdict_label.KIND: verdict_label.apply,
+    },
+    every={"bisection.requeue": 3},
+)

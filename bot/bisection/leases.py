@@ -1,0 +1,188 @@
+"""A bisection's life in the database: queued, held by a runner, and ended."""
+
+import secrets
+import time
+from collections import Counter
+
+from bot.context import Context
+from bot.storage import bisections, jobs, runners
+from bot.storage.bisections import Bisection, table
+from bot.storage.database import Connection
+from bot.storage.jobs import Job, NewJob
+from runners.agent.protocol import Assignment, Report
+from runners.records import Progress, Result, Verdict
+from runners.redact import redact
+
+SHOW_PLAN = "bisection.plan"
+SHOW_RESULT = "bisection.result"
+
+_FRUITLESS_CLAIMS = 5
+"""A bisection that kills its runner each time would otherwise go round the whole fleet for ever."""
+
+
+class NotHeld(Exception):
+    """The caller does not hold this bisection. It is told no more than that."""
+
+    def __init__(self) -> None:
+        super().__init__("this bisection has ended, or is not yours")
+
+
+def suits(runner: runners.Runner, bisection: Bisection) -> bool:
+    """But for scripts, which have their own advice when they are what stands in the way."""
+    plan = bisection.plan
+    return runner.serves([bisection.repo.full_name, *plan.private_companions], plan.runs_on)
+
+
+async def claim(context: Context, runner: runners.Runner) -> Assignment | None:
+    holder = _holder(runner.token_id)
+    async with context.db.begin() as conn:
+        await runners.check_in(conn, runner)
+        active = await bisections.where(conn, table.c.state != "done")
+        for candidate in _in_turn(active, holder, runner, context.settings.max_running_per_repo):
+            bisection = await bisections.get(conn, candidate.id, lock=True)
+            if bisection and (bisection.state, bisection.lease) == (candidate.state, candidate.lease):
+                return await _grant(context, conn, bisection, holder, runner.name)
+    return None
+
+
+def _in_turn(active: list[Bisection], holder: str, runner: runners.Runner, limit: int) -> list[Bisection]:
+    """What this runner held before it restarted; then the oldest of the repository with the fewest running."""
+    running = Counter(each.repo.id for each in active if each.state == "running")
+
+    def own(each: Bisection) -> bool:
+        return (each.holder, each.runner) == (holder, runner.name)
+
+    open_ = [
+        each
+        for each in active
+        if each.plan.dispatch == "agent" and suits(runner, each) and (runner.scripts or not each.plan.needs_scripts)
+        if (running[each.repo.id] < limit if each.state == "queued" else own(each))
+    ]
+    return sorted(open_, key=lambda each: (not own(each), running[each.repo.id], each.id))
+
+
+async def _grant(context: Context, conn: Connection, bisection: Bisection, holder: str, name: str) -> Assignment | None:
+    if bisection.fruitless_claims >= _FRUITLESS_CLAIMS:
+        reason = f"{_FRUITLESS_CLAIMS} runners in a row stopped before they finished a single build or run."
+        await stop(conn, bisection, "error", reason, "Look in their logs, and for a lack of memory or disk.")
+        return None
+    lease, plan = secrets.token_hex(16), bisection.plan
+    await bisections.update(
+        conn,
+        bisection.id,
+        state="running",
+        holder=holder,
+        runner=name,
+        lease=lease,
+        lease_until=time.time() + context.settings.runner_lease_seconds,
+        fruitless_claims=bisection.fruitless_claims + 1,
+    )
+    await show(conn, bisection)
+    return Assignment(
+        id=bisection.id,
+        lease=lease,
+        spec=plan.spec,
+        clone_url=bisection.repo.clone_url,
+        companion_urls={
+            name: repo.clone_url for name, repo in zip(plan.spec.benchmark.companions, plan.companions, strict=True)
+        },
+        labels=plan.runs_on,
+        needs_scripts=plan.needs_scripts,
+        past=await bisections.observations(conn, bisection.id),
+        spent_before=plan.spent_before,
+    )
+
+
+async def report(context: Context, bisection_id: int, token_id: int, report: Report) -> None:
+    """A lease that ran out is still good until another runner claims the bisection."""
+    async with context.db.begin() as conn:
+        bisection = _held(await bisections.get(conn, bisection_id, lock=True), token_id, report.lease)
+        if bisection.state == "done" and report.result:
+            return  # sent again, because our answer was lost
+        if bisection.state == "done" or report.first > await bisections.count_observations(conn, bisection.id):
+            raise NotHeld
+        batch = [each.model_copy(update={"log": redact(each.log)}) for each in report.observations]
+        await bisections.add_observations(conn, bisection.id, report.first, batch)
+        await runners.touch(conn, token_id, bisection.runner or "")
+        state = "queued" if report.release else "running"
+        await bisections.update(
+            conn,
+            bisection.id,
+            state=state,
+            lease_until=time.time() + context.settings.runner_lease_seconds,
+            progress=report.progress or bisection.progress,
+            fruitless_claims=0 if batch else bisection.fruitless_claims,
+        )
+        if report.result:
+            await _end(conn, bisection, report.result.model_copy(update={"log": redact(report.result.log)}))
+        elif state != bisection.state:
+            await show(conn, bisection)
+        elif report.progress not in (None, bisection.progress):
+            # Edits count against GitHub's hourly limit, so a long search is shown less often.
+            await show(conn, bisection, delay=min(max((time.time() - bisection.created_at) / 4, 1), 300))
+
+
+async def read_token(context: Context, bisection_id: int, token_id: int, lease: str) -> str:
+    async with context.db.read() as conn:
+        bisection = _held(await bisections.get(conn, bisection_id), token_id, lease)
+    if bisection.state == "done":
+        raise NotHeld
+    private = [repo.id for repo in bisection.plan.companions if repo.full_name in bisection.plan.private_companions]
+    return await context.github.read_token(bisection.repo.installation_id, [bisection.repo.id, *private])
+
+
+def _holder(token_id: int) -> str:
+    return f"token:{token_id}"
+
+
+def _held(bisection: Bisection | None, token_id: int, lease: str) -> Bisection:
+    if bisection is None or bisection.holder != _holder(token_id) or bisection.lease != lease:
+        raise NotHeld
+    return bisection
+
+
+async def stop(conn: Connection, bisection: Bisection, verdict: Verdict, reason: str, next_step: str = "") -> None:
+    """End it from the server's side. Its runner learns so at its next heartbeat."""
+    progress, spec = bisection.progress or Progress(activity=""), bisection.plan.spec
+    result = Result(
+        verdict=verdict,
+        reason=reason,
+        next_step=next_step,
+        good=spec.good,
+        bad=spec.bad,
+        commits=bisection.plan.commits,
+        builds=progress.builds,
+        runs=progress.runs,
+        seconds=progress.seconds,
+        range_left=(progress.low, progress.high) if progress.low and progress.high else None,
+    )
+    await bisections.update(conn, bisection.id, lease=None)
+    await _end(conn, bisection, result)
+
+
+async def _end(conn: Connection, bisection: Bisection, result: Result) -> None:
+    await bisections.update(conn, bisection.id, state="done", result=result, finished_at=time.time())
+    await show(conn, bisection)
+    await show(conn, bisection, SHOW_RESULT)
+
+
+async def show(conn: Connection, bisection: Bisection, kind: str = SHOW_PLAN, delay: float = 0) -> None:
+    """Have a worker bring the issue up to date."""
+    await jobs.ensure(
+        conn, NewJob(kind, f"bisection:{bisection.id}", {"id": bisection.id}, bisection.repo, delay=delay)
+    )
+
+
+async def requeue_lost(context: Context, _: Job) -> None:
+    async with context.db.begin() as conn:
+        lost = await bisections.where(conn, table.c.state == "running", table.c.lease_until < time.time(), lock=True)
+        for bisection in lost:
+            await bisections.update(conn, bisection.id, state="queued")
+            await show(conn, bisection)
+
+
+async def extend_all(context: Context) -> None:
+    """At start-up: runners that worked on while the server was away get time to say so."""
+    until = time.time() + context.settings.runner_lease_seconds
+    async with context.db.begin() as conn:
+        await conn.execute(table.update().where(table.c.state == "running").values(lease_until=until))

@@ -1,0 +1,117 @@
+"""From a request to a plan that is safe to run: refs resolved, trust checked, the benchmark put together."""
+
+import re
+from typing import Any
+
+from bot.bisection import trust
+from bot.bisection.command import Request
+from bot.bisection.errors import Refusal
+from bot.config.model import Config, NamedBenchmark
+from bot.context import Context
+from bot.github.client import Client
+from bot.github.errors import NotFound
+from bot.markdown import code
+from bot.storage import scripts
+from bot.storage.bisections import Plan
+from bot.storage.repositories import Repo
+from bot.triage.refs import Resolved, resolve
+from runners.recipe import Companion, Recipe
+from runners.spec import Benchmark, Script, Spec
+
+# A variable such as BASH_ENV or PIP_INDEX_URL can run any code, but not with a word, a number or a relative path.
+_PLAIN_VALUE = re.compile(r"(?!/)(?!.*\.\.)(?!.*:/)[\w.,:=+/-]*")
+
+
+async def make_plan(context: Context, repo: Repo, issue: int, requester: str, request: Request, config: Config) -> Plan:
+    """Raises `Refusal`. The requester's permission is the caller's to check."""
+    client = context.client(repo)
+    named = _named(request.benchmark, config)
+    benchmark = _benchmark(named, config, request.options)
+    script = await _script(context, repo, issue, request)
+    good, bad = [await _resolve(client, repo, name, config) for name in (request.good, request.bad)]
+    comparison = await trust.compare(client, repo, good.sha, bad.sha)
+    _check_order(request, comparison)
+    # An ancestor of a trusted commit is trusted.
+    for name, end in [(request.bad, bad), (request.good, good)][: 1 if comparison["status"] == "ahead" else 2]:
+        if not await trust.is_trusted(client, repo, end, config.trusted_refs):
+            raise Refusal(
+                f"{code(name)} is not reachable from {code(repo.default_branch)} or from a trusted ref, so I will not"
+                " run its code. If its branch or tag is yours, add it to `trusted_refs` in `.github/firstbad.yml`."
+            )
+    companions = [await _companion(client, name, each) for name, each in benchmark.companions.items()]
+    return Plan(
+        spec=Spec(good=good.sha, bad=bad.sha, benchmark=benchmark, script=script),
+        requester=requester,
+        good_name=request.good,
+        bad_name=request.bad,
+        commits=comparison["ahead_by"],
+        benchmark_name=request.benchmark,
+        options=request.options,
+        runs_on=config.runs_on if named.runs_on is None else named.runs_on,
+        companions=[Repo.from_github(data, repo.installation_id) for data in companions],
+        private_companions=[data["full_name"] for data in companions if data["private"]],
+        needs_scripts=script is not None
+        or not all(map(_PLAIN_VALUE.fullmatch, request.options.get("env", {}).values())),
+    )
+
+
+def _named(name: str | None, config: Config) -> NamedBenchmark:
+    if name is None:
+        return NamedBenchmark()
+    if name not in config.benchmarks:
+        known = ", ".join(code(each, 60) for each in list(config.benchmarks)[:20])
+        advice = f"It has {known}." if known else "Add it under `benchmarks`, or send a fenced `python` or `sh` script."
+        raise Refusal(f"`.github/firstbad.yml` on the default branch has no benchmark {code(name)}. {advice}")
+    return config.benchmarks[name]
+
+
+def _benchmark(named: NamedBenchmark, config: Config, options: dict[str, Any]) -> Benchmark:
+    """The comment's options over the benchmark's, and those over the repository's recipe."""
+    recipe = config.model_dump(include=set(Recipe.model_fields))
+    own = named.model_dump(include=set(Benchmark.model_fields), exclude_unset=True)
+    return Benchmark.model_validate({**recipe, **own, **options, "env": {**named.env, **options.get("env", {})}})
+
+
+async def _script(context: Context, repo: Repo, issue: int, request: Request) -> Script | None:
+    if request.script_hash is None:
+        return request.script
+    async with context.db.read() as conn:
+        script = await scripts.find(conn, repo.id, issue, request.script_hash)
+    if script is None:
+        raise Refusal(
+            f"I have shown no script {code(request.script_hash)} on this issue."
+            " A bare `/bisect` makes me read the issue, and show its script with the hash."
+        )
+    return script
+
+
+async def _resolve(client: Client, repo: Repo, name: str, config: Config) -> Resolved:
+    commit = await resolve(client, repo.full_name, repo.default_branch, name, config.versions)
+    if commit is None:
+        raise Refusal(
+            f"I cannot find {code(name)} in this repository. Give a branch, a tag, a sha, a version or a date."
+        )
+    return commit
+
+
+def _check_order(request: Request, comparison: Any) -> None:
+    good, bad = code(request.good), code(request.bad)
+    if comparison is None:
+        raise Refusal(f"{good} and {bad} share no history. Give two commits of one line of development.")
+    if comparison["status"] == "identical":
+        raise Refusal(f"{good} and {bad} are the same commit. Give an earlier one as the good end.")
+    if comparison["status"] == "behind":
+        swapped = code(f"/bisect {request.bad}..{request.good}")
+        raise Refusal(f"{bad} is older than {good}. Put the older first, also to find a fix: {swapped}.")
+
+
+async def _companion(client: Client, name: str, companion: Companion) -> Any:
+    try:
+        if re.fullmatch(r"\w[\w-]*/(?!\.+$)[\w.-]+", companion.repo, re.ASCII):
+            return await client.get("/repos/{+repo}", repo=companion.repo)
+    except NotFound:
+        pass
+    raise Refusal(
+        f"I cannot read {code(companion.repo)}, the companion {code(name)}."
+        " Write it as `OWNER/NAME` in `.github/firstbad.yml`, and install the App on it if it is private."
+    )

@@ -1,0 +1,80 @@
+"""Bringing an issue up to date with its bisection: the plan, edited in place, and the result, a new comment."""
+
+import contextlib
+
+from bot.bisection import credits, leases, verdict_label
+from bot.bisection.texts import plan, report
+from bot.context import Context
+from bot.github.errors import NotFound
+from bot.storage import bisections, jobs, runners
+from bot.storage import comments as stored_comments
+from bot.storage.bisections import Bisection, table
+from bot.storage.database import Connection
+from bot.storage.jobs import Job
+from bot.work import comments
+
+
+async def show_plan(context: Context, job: Job) -> None:
+    if bisection := await _load(context, job):
+        with contextlib.suppress(NotFound):  # the issue was deleted
+            await _put_plan(context, bisection)
+
+
+async def show_result(context: Context, job: Job) -> None:
+    bisection = await _load(context, job)
+    if bisection is None or bisection.result is None:
+        return
+    if bisection.credits is None:
+        found = await credits.look_up(context, bisection, bisection.result)
+        async with context.db.begin() as conn:
+            await bisections.update(conn, bisection.id, credits=found)
+        bisection = bisection.model_copy(update={"credits": found})
+    with contextlib.suppress(NotFound):
+        await _put_plan(context, bisection)  # so that it stands above the result, and no longer says "running"
+        text = report.render(bisection, context.settings.page_url(bisection.key))
+        await comments.put(context, bisection.repo, bisection.issue, _result_key(bisection), text)
+    async with context.db.begin() as conn:
+        await jobs.ensure(conn, verdict_label.job_for(bisection))
+
+
+async def status(context: Context, bisection: Bisection) -> str:
+    async with context.db.read() as conn:
+        link = await result_url(conn, bisection) if bisection.result else None
+        return plan.status(bisection, await _able(context, conn, bisection), link)
+
+
+async def earlier_result(conn: Connection, repo_id: int, fingerprint: str, before: int = 2**62) -> Bisection | None:
+    """The last bisection of the same range and benchmark that came to an answer which still stands."""
+    same = (table.c.repo_id == repo_id, table.c.fingerprint == fingerprint, table.c.id < before, ~table.c.withdrawn)
+    answered = ("found", "no-change", "gradual")
+    earlier = reversed(await bisections.where(conn, *same))
+    return next((each for each in earlier if each.result and each.result.verdict in answered), None)
+
+
+async def result_url(conn: Connection, bisection: Bisection) -> str:
+    posted = await stored_comments.posted(conn, bisection.repo.id, _result_key(bisection))
+    return comments.url(bisection.repo, bisection.issue, posted[0] if posted else None)
+
+
+def _result_key(bisection: Bisection) -> str:
+    return f"result:{bisection.origin}"
+
+
+async def _load(context: Context, job: Job) -> Bisection | None:
+    async with context.db.read() as conn:
+        bisection = await bisections.get(conn, job.payload["id"])
+    return bisection if bisection and bisection.repo.installed else None
+
+
+async def _able(context: Context, conn: Connection, bisection: Bisection) -> list[runners.Runner]:
+    online = await runners.seen_within(conn, context.settings.runner_lease_seconds)
+    return [runner for runner in online if leases.suits(runner, bisection)]
+
+
+async def _put_plan(context: Context, bisection: Bisection) -> None:
+    async with context.db.read() as conn:
+        able = await _able(context, conn, bisection)
+        earlier = await earlier_result(conn, bisection.repo.id, bisection.plan.fingerprint, bisection.id)
+        earlier_url = await result_url(conn, earlier) if earlier else None
+    text = plan.render(bisection, able, context.settings.page_url(bisection.key), earlier_url)
+    await comments.put(context, bisection.repo, bisection.issue, f"plan:{bisection.origin}", text)

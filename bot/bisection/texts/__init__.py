@@ -1,0 +1,1 @@
+"""What the bot writes about a bisection. Plain functions, from records to Markdown."""

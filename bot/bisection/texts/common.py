@@ -1,0 +1,31 @@
+"""Pieces that the plan and the report share."""
+
+import re
+from collections.abc import Sequence
+
+from bot.markdown import code, prose
+from bot.storage.repositories import Repo
+from runners.units import format_duration
+
+
+def commit_link(repo: Repo | None, sha: str) -> str:
+    """A runner's word for a sha is foreign text until it looks like one."""
+    if repo is None or not re.fullmatch(r"[0-9a-f]{40,64}", sha):
+        return code(sha[:12])
+    return f"[`{sha[:7]}`]({repo.html_url}/commit/{sha})"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def effort(builds: int, runs: int, seconds: float) -> str:
+    return f"{count(builds, 'build')} and {count(runs, 'run')} in {format_duration(seconds)}"
+
+
+def warnings(lines: Sequence[str]) -> str:
+    return (
+        "\n>\n".join(["> [!WARNING]\n> " + prose(lines[0]), *("> " + prose(line) for line in lines[1:5])])
+        if lines
+        else ""
+    )

@@ -1,0 +1,95 @@
+"""Measurements as text: single values, changes, and the chart with its table."""
+
+import math
+from collections.abc import Sequence
+
+from bot.bisection.texts.common import commit_link
+from bot.markdown import code, details, table
+from bot.storage.repositories import Repo
+from runners.records import VALUE, Point, Result
+
+_POINTS_SHOWN = 40
+
+
+def value(figure: float | str | None, result: Result) -> str:
+    if figure is None:
+        return "untestable"
+    if isinstance(figure, str):
+        return code(figure, 80)
+    if result.pass_fail:
+        return f"{figure:.0%} failing"
+    size, unit = _scale(result)
+    return f"{_digits(figure / size)} {unit}".strip()
+
+
+def _scale(result: Result) -> tuple[int, str]:
+    return (2**20, "MiB") if result.unit == "bytes" else (1, _plain(result.unit))
+
+
+def change(share: float) -> str:
+    return f"{share:+.1%}"
+
+
+def interval(bounds: tuple[float, float]) -> str:
+    return f"{change(bounds[0])} to {change(bounds[1])}"
+
+
+def confidence(share: float) -> str:
+    """Rounded down: nothing measured is certain."""
+    return f"{min(math.floor(share * 1000), 999) / 10:g}%"
+
+
+def chart(result: Result, repo: Repo) -> str:
+    """Mermaid is not drawn everywhere, in email for one, so a table repeats its numbers."""
+    marked = {sha for finding in result.findings for sha in finding.commits}
+    parents = {finding.parent for finding in result.findings}
+    points = _thinned(result.points, marked | parents)
+    size, unit = _scale(result)
+    drawn = {
+        point.commit: point.value / size for point in points if point.value is not None and math.isfinite(point.value)
+    }
+    if len(drawn) < 2:
+        return ""
+    low, high = min(0.0, *drawn.values()), max(0.0, *drawn.values())
+    names = ", ".join(f'"{_plain(sha[:7])}"' for sha in drawn)
+    axis = "share of runs failing" if result.pass_fail else unit or "value"
+    mermaid = [
+        "```mermaid",
+        "xychart-beta",
+        f'  title "{"Commits measured" if result.metric == VALUE else _plain(result.metric)[:80]}, oldest first"',
+        f"  x-axis [{names}]",
+        f'  y-axis "{axis}" {_digits(low * 1.1)} --> {_digits(high * 1.1 if high > low else 1)}',
+        f"  bar [{', '.join(map(_digits, drawn.values()))}]",
+        "```",
+    ]
+    rows = [
+        (
+            commit_link(repo, point.commit) + (" ←" if point.commit in marked else ""),
+            str(point.position),
+            str(point.runs),
+            value(point.value, result),
+        )
+        for point in points
+    ]
+    header = ("Commit", "Position", "Runs", "Result" if result.pass_fail else "Median")
+    return "\n".join(mermaid) + "\n\n" + details("The same numbers", table(header, rows))
+
+
+def _digits(number: float) -> str:
+    """Four significant digits, with no exponent, which Mermaid cannot read."""
+    if number == 0 or not math.isfinite(number):
+        return f"{number:g}"
+    text = f"{number:.{max(0, 3 - math.floor(math.log10(abs(number))))}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def _plain(text: str) -> str:
+    return "".join(each if each.isalnum() or each in " ._-/" else " " for each in text).strip()
+
+
+def _thinned(points: Sequence[Point], wanted: set[str]) -> list[Point]:
+    every = math.ceil(len(points) / _POINTS_SHOWN)
+    kept = [
+        point for at, point in enumerate(points) if at % every == 0 or at == len(points) - 1 or point.commit in wanted
+    ]
+    return kept[: 2 * _POINTS_SHOWN]

@@ -1,0 +1,92 @@
+"""The plan comment, and the answer to `/bisect status`."""
+
+from collections.abc import Sequence
+
+from bot.bisection.texts.common import commit_link, count, effort, warnings
+from bot.markdown import code, fit, prose, table
+from bot.storage.bisections import Bisection, Plan
+from bot.storage.runners import Runner
+from runners.units import format_duration
+
+_MEASURES = {
+    "exit": "pass or fail",
+    "number": "the number it prints",
+    "time": "wall time",
+    "memory": "peak memory",
+    "metrics": "the metrics it writes",
+    "tensors": "the tensors it writes",
+}
+
+
+def render(bisection: Bisection, able: Sequence[Runner], page_url: str | None, earlier_url: str | None) -> str:
+    """`able` are the runners online that have its repositories and labels."""
+    plan, repo = bisection.plan, bisection.repo
+    rows = [
+        ("Good", f"{code(plan.good_name, 60)} at {commit_link(repo, plan.spec.good)}"),
+        ("Bad", f"{code(plan.bad_name, 60)} at {commit_link(repo, plan.spec.bad)}"),
+        ("Measuring", _measuring(plan)),
+        ("Runner", code(bisection.runner) if bisection.runner else f"any{_with_labels(plan)}"),
+    ]
+    return fit(
+        [
+            f"**Bisecting {count(plan.commits, 'commit')}.** {_state(bisection, able)}",
+            table(("Plan", ""), rows),
+            warnings(bisection.progress.warnings) if bisection.progress and not bisection.result else "",
+            f"The same range and benchmark has [an earlier result]({earlier_url})." if earlier_url else "",
+            f"[Every measurement]({page_url})" if page_url else "",
+        ]
+    )
+
+
+def status(bisection: Bisection, able: Sequence[Runner], result_url: str | None) -> str:
+    ends = code(f"{bisection.plan.good_name}..{bisection.plan.bad_name}", 130)
+    if bisection.result:
+        return f"{ends} ended with the verdict `{bisection.result.verdict}`: see [the result]({result_url})."
+    return f"{ends}: {_state(bisection, able)}"
+
+
+def _measuring(plan: Plan) -> str:
+    script, benchmark = plan.spec.script, plan.spec.benchmark
+    what = f"the {script.language} script `{script.hash}`" if script else f"benchmark {code(plan.benchmark_name or '')}"
+    direction = "; higher is better" if benchmark.higher_is_better else ""
+    return f"{what}, by {_MEASURES[benchmark.measure]} (`measure={benchmark.measure}`){direction}"
+
+
+def _with_labels(plan: Plan) -> str:
+    return " labelled " + ", ".join(code(label, 60) for label in plan.runs_on[:10]) if plan.runs_on else ""
+
+
+def _state(bisection: Bisection, able: Sequence[Runner]) -> str:
+    if bisection.result:
+        return "This search has ended; its result is in a comment below."
+    if bisection.state == "queued":
+        return ("Its runner stopped; what it learned is kept. " if bisection.runner else "") + _waiting(bisection, able)
+    progress = bisection.progress
+    if progress is None:
+        return "Running."
+    sentences = [f"Running: {prose(progress.activity, 200).rstrip('.')}."]
+    if progress.low and progress.high:
+        low, high = (commit_link(bisection.repo, end) for end in (progress.low, progress.high))
+        sentences.append(f"{count(progress.left, 'commit')} left, after {low} and up to {high}.")
+    if progress.builds:
+        sentences.append(f"So far {effort(progress.builds, progress.runs, progress.seconds)}.")
+    if progress.projected_seconds:
+        sentences.append(f"Projected time in all: about {format_duration(progress.projected_seconds)}.")
+    return " ".join(sentences)
+
+
+def _waiting(bisection: Bisection, able: Sequence[Runner]) -> str:
+    plan = bisection.plan
+    if any(runner.scripts or not plan.needs_scripts for runner in able):
+        return "Queued for the next free runner."
+    if able:
+        return (
+            "No runner online accepts scripts from comments. Restart one with `--wrap CMD` or `--allow-scripts`,"
+            " and the search begins; or `/bisect cancel`, and use a benchmark from the config."
+        )
+    flags = "".join(f" --label {label}" for label in plan.runs_on) + (" --wrap CMD" if plan.needs_scripts else "")
+    repos = " and ".join(code(name) for name in [bisection.repo.full_name, *plan.private_companions])
+    return (
+        f"No runner{_with_labels(plan)} is online with a token for {repos}."
+        f" Start one with {code('firstbad runner --server URL' + flags)}, and the search begins."
+    )

@@ -1,0 +1,183 @@
+"""The result comment. Its first line is the answer; the rest is why to believe it."""
+
+from bot.bisection.credits import is_confirmed
+from bot.bisection.texts import figures
+from bot.bisection.texts.common import commit_link, count, effort, warnings
+from bot.markdown import code, details, fence, fit, prose, table
+from bot.storage.bisections import Bisection, Credit
+from runners.records import VALUE, Effect, Finding, Result, Revert
+from runners.reproduce import command_line
+
+_ROWS_SHOWN = 15
+_HEADLINES = {
+    "no-change": "No change found.",
+    "gradual": "The change is gradual: no one commit is to blame.",
+    "too-noisy": "Too noisy to name a commit.",
+    "untestable": "Untestable, so no commit is named.",
+    "budget-spent": "The budget is spent, and no commit is named yet.",
+    "cancelled": "The bisection was cancelled.",
+    "error": "The bisection ended in an error.",
+}
+_REVERTS = {
+    "restores": "restores the good result",
+    "partly": "restores part of the difference",
+    "no-effect": "does not restore the good result",
+    "unclear": "gives no clear answer",
+    "conflicts": "does not apply cleanly, so this was not checked",
+    "untestable": "gives a tree that cannot be tested",
+}
+_WORDS = {"time": ("faster", "slower"), "memory": ("less memory", "more memory")}
+
+
+def render(bisection: Bisection, page_url: str | None) -> str:
+    result = bisection.result
+    assert result is not None
+    findings = result.findings[:_ROWS_SHOWN]
+    more = len(result.findings) - len(findings)
+    reproduce = command_line(bisection.plan.spec, bisection.repo.clone_url)
+    # `fit` drops what no longer fits, so the chart and the command are given their room before the evidence.
+    closing = [
+        figures.chart(result, bisection.repo),
+        details("Output", fence(result.log)) if result.log.strip() else "",
+        "To reproduce it:\n\n" + fence(reproduce, "sh", limit=len(reproduce)),
+        _footer(bisection, result, page_url),
+    ]
+    opening = [
+        "**Withdrawn:** a `/bisect retry` further down replaces this result."
+        if bisection.withdrawn and findings
+        else "",
+        _headline(bisection, result),
+        _advice(bisection, result),
+        warnings(result.warnings),
+        *(_evidence(bisection, result, finding) for finding in findings),
+        f"{count(more, 'more finding')} not shown here." if more else "",
+    ]
+    tail = fit(closing, 45_000)
+    return fit([fit(opening, 64_000 - len(tail)), tail])
+
+
+def _headline(bisection: Bisection, result: Result) -> str:
+    if not result.findings:
+        return f"**{_HEADLINES.get(result.verdict, 'No commit is named.')}** {prose(result.reason)}"
+    if len(result.findings) > 1:
+        steps = [f"{_culprit(bisection, each)}, {_size(bisection, result, each)}" for each in result.findings[:5]]
+        return f"**Found {len(result.findings)} steps:** {'; '.join(steps)}{'; …' if result.findings[5:] else '.'}"
+    finding = result.findings[0]
+    if len(finding.commits) > 1:
+        lead = "Narrowed to"
+    elif not is_confirmed(finding):
+        lead = "Doubtful:"
+    else:
+        lead = "First bad commit:" if all(effect.worse for effect in finding.effects[:1]) else "Changed by"
+    return f"**{lead} {_culprit(bisection, finding)}, {_size(bisection, result, finding)}.**"
+
+
+def _link(bisection: Bisection, finding: Finding, sha: str) -> str:
+    return commit_link(None if finding.repository else bisection.repo, sha)
+
+
+def _credit(bisection: Bisection, finding: Finding) -> Credit:
+    return (bisection.credits or {}).get(finding.commits[0], Credit())
+
+
+def _culprit(bisection: Bisection, finding: Finding) -> str:
+    first, last = (_link(bisection, finding, finding.commits[end]) for end in (0, -1))
+    where = f" in {code(finding.repository, 80)}" if finding.repository else ""
+    if len(finding.commits) > 1:
+        return f"one of {len(finding.commits)} commits{where}, {first} to {last}"
+    if number := _credit(bisection, finding).pull_request:
+        # A live reference leaves a mark on the pull request, which only a confirmed culprit deserves.
+        return f"{first} (#{number})" if is_confirmed(finding) else f"{first} (`#{number}`)"
+    return first + where
+
+
+def _size(bisection: Bisection, result: Result, finding: Finding) -> str:
+    if not finding.effects:
+        return "a change" if finding.change is None else figures.change(finding.change)
+    effect, others = finding.effects[0], len(finding.effects) - 1
+    if effect.change is None:
+        size = f"from {_levels(effect, result, 'to')}"
+    elif words := _WORDS.get(bisection.plan.spec.benchmark.measure):
+        size = f"{figures.change(effect.change)} ({words[effect.change > 0]})"
+    else:
+        size = f"{figures.change(effect.change)} ({_better_or_worse(effect)})"
+    metric = "" if effect.metric == VALUE else f" in {code(effect.metric, 100)}"
+    return size + metric + (f" and {count(others, 'more metric')}" if others else "")
+
+
+def _better_or_worse(effect: Effect) -> str:
+    return "worse" if effect.worse else "better"
+
+
+def _levels(effect: Effect, result: Result, joint: str) -> str:
+    if effect.metric != result.metric:
+        result = Result(verdict=result.verdict)  # the unit is another metric's
+    return f"{figures.value(effect.before, result)} {joint} {figures.value(effect.after, result)}"
+
+
+def _advice(bisection: Bisection, result: Result) -> str:
+    sentences = [prose(result.reason) if result.findings else ""]
+    if result.range_left and not result.findings and result.range_left != (result.good, result.bad):
+        low, high = (commit_link(bisection.repo, sha) for sha in result.range_left)
+        sentences.append(f"The change most likely lies after {low}, and up to {high}.")
+    sentences.append(prose(result.next_step))
+    if result.verdict in ("cancelled", "error"):
+        sentences.append("`/bisect retry` starts it afresh.")
+    return " ".join(filter(None, sentences))
+
+
+def _evidence(bisection: Bisection, result: Result, finding: Finding) -> str:
+    credit = _credit(bisection, finding)
+    commits = [
+        f"{_link(bisection, finding, commit.sha)} {code(commit.title)}"
+        + (f" by @{credit.login}" if credit.mention else f" by {code(commit.author, 60)}" if commit.author else "")
+        for commit in finding.details[:_ROWS_SHOWN]
+    ]
+    facts = [
+        f"Confidence {figures.confidence(finding.confidence)}, against {_link(bisection, finding, finding.parent)}."
+    ]
+    if len(finding.commits) > 1:
+        facts.append("The commits between cannot be tested, so any one of them may be the cause.")
+    if finding.merge:
+        facts.append(f"It came in with {commit_link(bisection.repo, finding.merge)}.")
+    if finding.doubtful:
+        facts.append("It touches only docs, so this result is doubtful: check that the benchmark does not read them.")
+    if finding.revert:
+        facts.append(_revert(finding.revert, result))
+    facts += [prose(note) for note in finding.notes[:_ROWS_SHOWN]]
+    blocks = ["<br>\n".join(commits), _effects(finding, result), "\n".join(f"- {fact}" for fact in facts)]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _effects(finding: Finding, result: Result) -> str:
+    rows = [
+        (
+            code(effect.metric, 150),
+            _levels(effect, result, "→"),
+            ("" if effect.change is None else f"{figures.change(effect.change)}, ") + _better_or_worse(effect),
+            figures.interval(effect.interval) if effect.interval else "",
+            str(effect.runs),
+        )
+        for effect in finding.effects[:_ROWS_SHOWN]
+    ]
+    first = 1 if all(effect.metric == VALUE for effect in finding.effects) else 0
+    header = ("Metric", "Before → after", "Change", "Interval", "Fresh, alternating runs")
+    return table(header[first:], [row[first:] for row in rows]) if rows else ""
+
+
+def _revert(revert: Revert, result: Result) -> str:
+    measured = "" if revert.value is None else f" ({figures.value(revert.value, result)})"
+    return f"Reverting it on the bad end {_REVERTS[revert.outcome]}{measured}."
+
+
+def _footer(bisection: Bisection, result: Result, page_url: str | None) -> str:
+    machine = ", ".join(code(fact, 80) for fact in list(result.machine.values())[:8])
+    spent = effort(result.builds, result.runs, result.seconds)
+    sentences = [
+        f"{count(result.commits or bisection.plan.commits, 'commit')}, {spent}{' on ' + machine if machine else ''}."
+    ]
+    if page_url:
+        sentences.append(f"[Every measurement]({page_url}).")
+    if result.findings and not bisection.cut_short:
+        sentences.append("If this looks wrong, `/bisect retry` withdraws it and starts afresh.")
+    return " ".join(sentences)

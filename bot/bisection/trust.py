@@ -1,0 +1,79 @@
+"""Who may start a runner, and on which commits."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from bot.github.client import Client
+from bot.github.errors import NotFound, Rejected
+from bot.storage.repositories import Repo
+from bot.triage.refs import Resolved
+
+_REFS_ASKED = 60
+"""One request a ref. A commit that only an older ref reaches can be given by that ref's name."""
+
+
+async def can_write(client: Client, repo: Repo, login: str) -> bool:
+    """`author_association` is no permission, and on a public repository everyone has `read`."""
+    url = "/repos/{+repo}/collaborators/{login}/permission"
+    try:
+        return (await client.get(url, repo=repo.full_name, login=login))["permission"] in ("admin", "maintain", "write")
+    except NotFound:
+        return False
+
+
+async def compare(client: Client, repo: Repo, base: str, head: str) -> Any:
+    """GitHub's comparison of two commits, or None when they share no history."""
+    try:
+        url = "/repos/{+repo}/compare/{base}...{head}?per_page=1"
+        return await client.get(url, repo=repo.full_name, base=base, head=head)
+    except (NotFound, Rejected):
+        return None
+
+
+async def is_trusted(client: Client, repo: Repo, commit: Resolved, trusted_refs: Sequence[str]) -> bool:
+    """Whether the default branch or a trusted ref reaches the commit. That GitHub serves it proves nothing."""
+
+    async def reached_from(head: str) -> bool:
+        comparison = await compare(client, repo, commit.sha, head)
+        return comparison is not None and comparison["status"] in ("ahead", "identical")
+
+    if await reached_from(repo.default_branch):
+        return True
+    refs = await _matching(client, repo, trusted_refs)
+    if any(ref["object"]["sha"] == commit.sha for ref in refs.values()):
+        return True
+    # The ref that was named comes first, then branches before tags, and the highest version first.
+    order = sorted(refs, key=lambda name: (_short(name) == commit.ref, "refs/heads/" in name, _numbers(name)))
+    for name in order[::-1][:_REFS_ASKED]:
+        target = refs[name]["object"]
+        if await reached_from(target["sha"] if target["type"] == "commit" else name):
+            return True
+    return False
+
+
+def matches(name: str, pattern: str) -> bool:
+    """As in a workflow's filters: `*` stops at a slash, so `v*` does not trust the branch `vendor/x`; `**` does not."""
+    wildcards = {"**": ".*", "*": "[^/]*", "?": "[^/]"}
+    parts = re.split(r"(\*\*|\*|\?)", re.sub(r"\*{3,}", "**", pattern))
+    return re.fullmatch("".join(wildcards.get(part, re.escape(part)) for part in parts), name) is not None
+
+
+async def _matching(client: Client, repo: Repo, patterns: Sequence[str]) -> dict[str, Any]:
+    refs = {}
+    for pattern in patterns:
+        prefix = re.split(r"[*?]", pattern)[0]
+        for kind in ("heads", "tags"):
+            path = [kind, *prefix.split("/")]
+            async for ref in client.pages("/repos/{+repo}/git/matching-refs{/path*}", repo=repo.full_name, path=path):
+                if matches(_short(ref["ref"]), pattern):
+                    refs[ref["ref"]] = ref
+    return refs
+
+
+def _short(ref: str) -> str:
+    return ref.split("/", 2)[-1]
+
+
+def _numbers(name: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]+", name)]

@@ -1,0 +1,29 @@
+"""`firstbad serve` and `firstbad migrate`."""
+
+import asyncio
+
+import click
+
+
+@click.command()
+def serve() -> None:
+    """Run the server.
+
+    It needs APP_ID, PRIVATE_KEY and WEBHOOK_SECRET, and reads DATABASE_URL, GITHUB_API_URL, PUBLIC_URL and PORT.
+    """
+    from bot.logs import log_to_stderr
+    from bot.settings import read_settings
+    from bot.web import app
+
+    settings = read_settings()
+    log_to_stderr()
+    asyncio.run(app.serve(settings))
+
+
+@click.command()
+def migrate() -> None:
+    """Bring the database of DATABASE_URL up to date. `serve` does so too."""
+    from bot.cli.database import transaction
+
+    transaction(lambda _: asyncio.sleep(0))
+    click.echo("The database is up to date.")

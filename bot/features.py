@@ -1,0 +1,8 @@
+"""Everything that the server does with events and jobs."""
+
+from bot import installations
+from bot.bisection import feature as bisection
+from bot.notes import feature as notes
+from bot.work import comments
+
+FEATURES = (bisection.FEATURE, comments.FEATURE, installations.FEATURE, notes.FEATURE)

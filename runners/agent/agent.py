@@ -1,0 +1,97 @@
+"""The polling agent: it asks its server for work, and does one bisection at a time."""
+
+import asyncio
+import contextlib
+import dataclasses
+import itertools
+import logging
+import secrets
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from runners import gpus
+from runners.agent.job import Job
+from runners.agent.link import Away, Link
+from runners.agent.protocol import Assignment, Claim
+from runners.errors import InputError
+from runners.host import Host
+from runners.locks import try_lock
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 1.5
+
+
+@contextlib.contextmanager
+def identity(work_dir: Path, name: str) -> Iterator[str]:
+    """A name that lasts across restarts, and that no other runner has, even one with the same host name and folder."""
+    for slot in itertools.count():
+        if lock := try_lock(work_dir / "runners" / f"{slot}.lock"):
+            break
+    with lock:
+        file = work_dir / "runners" / f"{slot}.id"
+        if not file.exists():
+            file.write_text(secrets.token_hex(3))
+        yield f"{name}-{file.read_text()}"
+
+
+class Agent:
+    def __init__(self, link: Link, host: Host, labels: Sequence[str], *, scripts: bool) -> None:
+        self._link = link
+        self._host = host
+        self._gpus = gpus.find_gpus()
+        self._claim = Claim(name=host.name, labels=sorted({*labels, *gpus.labels(self._gpus)}), scripts=scripts)
+        self._stopping = asyncio.Event()
+        self._cancel = threading.Event()
+
+    def stop(self) -> None:
+        """End what is running, and hand the bisection back with all that was observed."""
+        self._stopping.set()
+        self._cancel.set()
+
+    async def run(self, *, once: bool = False) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, self.stop)
+        log.info(
+            "%s is waiting for work, with the labels: %s", self._claim.name, ", ".join(self._claim.labels) or "none"
+        )
+        while assignment := await self._next():
+            await self._carry_out(assignment)
+            if once:
+                return
+
+    async def _next(self) -> Assignment | None:
+        away = False
+        while not self._stopping.is_set():
+            try:
+                if assignment := await self._link.claim(self._claim):
+                    return assignment
+                away = False
+            except Away as error:
+                if not away:
+                    log.warning("the server is away (%s); still trying", error)
+                away = True
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), _POLL_SECONDS)
+        return None
+
+    async def _carry_out(self, assignment: Assignment) -> None:
+        if (assignment.needs_scripts or assignment.spec.script) and not self._claim.scripts:
+            raise InputError(
+                "The server sent a script from a comment, and this runner has no --wrap or --allow-scripts."
+            )
+        self._cancel = threading.Event()
+        if self._stopping.is_set():
+            self._cancel.set()
+        log.info(
+            "bisection %d: %.10s..%.10s of %s",
+            assignment.id,
+            assignment.spec.good,
+            assignment.spec.bad,
+            assignment.clone_url,
+        )
+        host = dataclasses.replace(self._host, cancel=self._cancel)
+        result = await Job(self._link, assignment, host, self._gpus).run()
+        log.info("bisection %d: %s", assignment.id, result.verdict if result else "left")

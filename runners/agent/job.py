@@ -1,0 +1,152 @@
+"""Carrying out one assignment: the engine runs in a thread, while what it observes goes to the server."""
+
+import asyncio
+import contextlib
+import dataclasses
+import logging
+import time
+from collections.abc import Sequence
+from typing import TypeVar
+
+from runners import gpus
+from runners.agent.link import Away, Link, NotOurs
+from runners.agent.protocol import BATCH_LIMIT, Assignment, Report
+from runners.engine import bisect
+from runners.errors import InputError
+from runners.host import Host, Source
+from runners.process import Cancelled
+from runners.records import Observation, Progress, Result
+from runners.redact import redact
+
+log = logging.getLogger(__name__)
+
+_HEARTBEAT_SECONDS = 2.0
+_PARTING_SECONDS = 8.0
+"""For how long a runner that is stopping tries to reach its server."""
+
+_Logged = TypeVar("_Logged", Observation, Result)
+
+
+class Job:
+    def __init__(self, link: Link, assignment: Assignment, host: Host, found: Sequence[gpus.Gpu]) -> None:
+        self._gpus = found
+        self._link = link
+        self._assignment = assignment
+        self._host = host
+        self._loop = asyncio.get_running_loop()
+        self._news = asyncio.Event()
+        self._unsent: list[Observation] = []
+        self._sent = len(assignment.past)
+        self._progress: Progress | None = None
+
+    async def run(self) -> Result | None:
+        """Returns the result once the server has it, or None when `host.cancel` was set or the job was taken away.
+
+        The engine goes on while the server is away, and its observations wait here.
+        """
+        engine = asyncio.create_task(asyncio.to_thread(self._bisect))
+        engine.add_done_callback(lambda _: self._news.set())
+        try:
+            return await self._keep_reporting(engine)
+        except NotOurs:
+            log.info("bisection %d was cancelled or given to another runner", self._assignment.id)
+            return None
+        finally:
+            self._host.cancel.set()
+            await engine
+
+    async def _keep_reporting(self, engine: asyncio.Task[Result]) -> Result | None:
+        last_contact, away = time.monotonic(), False
+        while True:
+            self._news.clear()
+            ending = engine.result() if engine.done() and len(self._unsent) <= BATCH_LIMIT else None
+            try:
+                await self._report(ending)
+            except Away as error:
+                if self._host.cancel.is_set() and time.monotonic() - last_contact > _PARTING_SECONDS:
+                    return None
+                if not away:
+                    log.warning("the server is away (%s); observations are kept until it is back", error)
+                away = True
+                await asyncio.sleep(1)
+                continue
+            if ending:
+                return None if ending.verdict == "cancelled" else ending
+            last_contact, away = time.monotonic(), False
+            if not self._unsent and not engine.done():
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._news.wait(), _HEARTBEAT_SECONDS)
+
+    async def _report(self, ending: Result | None) -> None:
+        batch = self._unsent[:BATCH_LIMIT]
+        release = ending is not None and ending.verdict == "cancelled"
+        report = Report(
+            lease=self._assignment.lease,
+            first=self._sent,
+            observations=batch,
+            progress=self._progress,
+            result=None if release else ending,
+            release=release,
+        )
+        await self._link.report(self._assignment.id, report)
+        self._sent += len(batch)
+        del self._unsent[: len(batch)]
+
+    # The rest runs in the engine's thread.
+
+    def _bisect(self) -> Result:
+        assignment = self._assignment
+        ends = {"good": assignment.spec.good, "bad": assignment.spec.bad}
+        try:
+            with gpus.lease(self._gpus, self._host.cancel, wanted=assignment.labels, on_wait=self._waiting) as gpu:
+                result = self._bisect_on(gpu)
+        except Cancelled:
+            return Result(verdict="cancelled")
+        except InputError as error:
+            result = Result.model_validate({"verdict": "error", "reason": str(error), **ends})
+        except Exception as error:
+            log.exception("bisection %d failed", assignment.id)
+            failure = {"reason": f"The runner failed: {error!r}", "next_step": "Its log has the traceback."}
+            result = Result.model_validate({"verdict": "error", **failure, **ends})
+        return _redacted(result).model_copy(update={"reason": redact(result.reason)})
+
+    def _bisect_on(self, gpu: gpus.Lease) -> Result:
+        assignment = self._assignment
+        # Two cards in one machine are two machines, as far as numbers go.
+        name = " ".join([self._host.name, *(device[:12] for device in gpu.env.values())])
+        return bisect(
+            assignment.spec,
+            Source(assignment.clone_url, self._read_token),
+            dataclasses.replace(self._host, name=name, env=gpu.env, before_run=gpu.before_run, describe=gpu.describe),
+            companions={name: Source(url, self._read_token) for name, url in assignment.companion_urls.items()},
+            past=assignment.past,
+            record=self._record,
+            report=self._note,
+            spent_before=assignment.spent_before,
+        )
+
+    def _waiting(self, reason: str) -> None:
+        log.info("%s", reason)
+        self._note((self._progress or Progress(activity="")).model_copy(update={"activity": reason}))
+
+    def _read_token(self) -> str:
+        while True:
+            asking = self._link.read_token(self._assignment.id, self._assignment.lease)
+            try:
+                return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
+            except NotOurs:
+                raise Cancelled from None
+            except Away:
+                if self._host.cancel.wait(2):
+                    raise Cancelled from None
+
+    def _record(self, observation: Observation) -> None:
+        self._unsent.append(_redacted(observation))
+        self._loop.call_soon_threadsafe(self._news.set)
+
+    def _note(self, progress: Progress) -> None:
+        self._progress = progress
+
+
+def _redacted(record: _Logged) -> _Logged:
+    return record.model_copy(update={"log": redact(record.log)})

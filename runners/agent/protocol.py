@@ -1,0 +1,61 @@
+"""What a runner and a server say to each other: JSON in POST requests, with the runner's token as a bearer.
+
+A runner and its server may be of different releases, so fields are only ever added, with defaults.
+"""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from runners.records import Observation, Progress, Record, Result
+from runners.spec import Spec
+
+CLAIM = "/api/v1/claim"
+"""`Claim` in; 200 with an `Assignment`, or 204."""
+REPORT = "/api/v1/bisections/{id}/report"
+"""`Report` in; 204, or 409 when the bisection is not this runner's, or no longer."""
+TOKEN = "/api/v1/bisections/{id}/token"
+"""`Held` in; 200 with a `ReadToken`, or 409."""
+
+BATCH_LIMIT = 100
+
+_Name = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]{1,200}$")]
+
+
+class Claim(Record):
+    name: _Name
+    """Lasts across restarts. A runner that claims under a name which holds a bisection gets that one back."""
+    labels: list[_Name] = Field([], max_length=100)
+    scripts: bool = False
+
+
+class Assignment(Record):
+    id: int
+    lease: str
+    spec: Spec
+    clone_url: str
+    companion_urls: dict[str, str] = {}
+    labels: list[str] = []
+    needs_scripts: bool = False
+    past: list[Observation] = []
+    spent_before: float = 0.0
+
+
+class Held(Record):
+    lease: str
+
+
+class Report(Held):
+    """A heartbeat, with whatever is new. It is safe to send twice."""
+
+    first: int = Field(ge=0)
+    """How many observations came before these."""
+    observations: list[Observation] = Field([], max_length=BATCH_LIMIT)
+    progress: Progress | None = None
+    result: Result | None = None
+    release: bool = False
+    """The runner is stopping, and hands the bisection back."""
+
+
+class ReadToken(Record):
+    token: str

@@ -1,0 +1,144 @@
+"""From a comment to a culprit, through a real server and a real runner."""
+
+import re
+import subprocess
+
+import psutil
+
+from tests.support.commands import FIRSTBAD
+from tests.support.slowdowns import CONFIG, NAME, Thread, plant
+
+
+def test_a_comment_leads_to_the_culprit(github, server, start_runner, repo):
+    shas = plant(github, repo, private=True, config="runs_on: [gpu]\n" + CONFIG)
+    thread = Thread(github)
+    start_runner(server, NAME, "--label", "gpu", "--name", "rack-3")
+    asked = thread.say("Let's find it.\r\n/bisect v1.0..main benchmark=cost")
+
+    result = thread.wait("result")
+    server.settle(github)
+
+    first_line = result.splitlines()[0]
+    assert shas[7] in first_line and "(#77)" in first_line and "+50.0% (worse)" in first_line
+    assert "```mermaid" in result and "| 150 |" in result
+    assert "restores the good result" in result
+    assert result.count("@culprit-author") == 1
+    (plan,) = thread.bot("plan")
+    assert "12 commits" in plan and shas[0] in plan and shas[-1] in plan and "`cost`" in plan and "rack-3" in plan
+    assert thread.bot() == [plan, result]
+    assert github.reactions(NAME, asked) == ["eyes"]
+    assert github.labels(NAME, thread.number) == ["bisected"]
+    assert "`found`" in thread.ask("/bisect status", by="reporter")
+
+
+def test_the_reproduce_command_finds_the_same_commit(github, server, start_runner, repo, tmp_path):
+    shas = plant(github, repo)
+    thread = Thread(github)
+    start_runner(server, NAME, "--allow-scripts")
+    thread.say("/bisect good=v1.0 bad=main measure=number\n```python\nprint('$HOME `x`', open('cost').read())\n```")
+
+    result = thread.wait("result")
+    command = re.search(r"To reproduce it:\n\n(`+)sh\n(.*?)\n\1\n", result, re.DOTALL)[2]
+    again = subprocess.run(["sh", "-c", command.replace("firstbad", FIRSTBAD, 1)], capture_output=True, text=True)
+
+    assert shas[7] in result.splitlines()[0]
+    assert again.returncode == 0, again.stderr
+    assert shas[7][:7] in again.stdout
+
+
+def test_a_job_waits_for_a_runner_that_suits_it(github, server, start_runner, repo):
+    shas = plant(github, repo, config="runs_on: [gpu]\n")
+    thread = Thread(github)
+    thread.say("/bisect v1.0..main measure=number\n```sh\ncat cost\n```")
+    assert "firstbad runner --server URL --label gpu" in thread.wait("plan", "No runner labelled `gpu` is online")
+
+    unsuited = [
+        start_runner(server, NAME, "--allow-scripts"),
+        start_runner(server, "acme/other", "--label", "gpu", "--allow-scripts"),
+        start_runner(server, NAME, "--label", "gpu"),
+    ]
+    github.wait_for(lambda: all("waiting for work" in each.log.read_text() for each in unsuited), 90)
+    github.wait_for(lambda: "--allow-scripts" in thread.ask("/bisect status"))
+    start_runner(server, NAME, "--label", "GPU", "--allow-scripts")
+
+    assert shas[7] in thread.wait("result").splitlines()[0]
+    assert not any("bisection" in each.log.read_text() for each in unsuited)
+
+
+def test_cancel_ends_the_whole_process_tree(github, server, start_runner, repo, tmp_path):
+    plant(github, repo)
+    thread = Thread(github)
+    start_runner(server, NAME, "--allow-scripts")
+    pid_file = tmp_path / "pid"
+    thread.say(f"/bisect v1.0..main\n```sh\nsetsid sleep 600 &\necho $! > {pid_file}\nwait\n```")
+    pid = int(github.wait_for(lambda: pid_file.exists() and pid_file.read_text(), 90))
+
+    assert "write permission" in thread.ask("/bisect cancel", by="reporter")
+    assert "Running" in thread.ask("/bisect status")
+    thread.say("/bisect cancel")
+
+    assert "was cancelled" in thread.wait("result")
+    github.wait_for(lambda: not psutil.pid_exists(pid))
+    assert "nothing to cancel" in thread.ask("/bisect cancel")
+
+
+def test_retry_goes_on_after_a_spent_budget(github, server, start_runner, repo, tmp_path):
+    log = tmp_path / "runs"
+    config = f"benchmarks:\n  cost:\n    run: echo >> {log}; sleep 0.3; cat cost\n    measure: number\n"
+    shas = plant(github, repo, config=config)
+    thread = Thread(github)
+    start_runner(server, NAME)
+    thread.say("/bisect v1.0..main benchmark=cost budget=1.5s")
+    assert "/bisect retry" in thread.wait("result", "budget is spent")
+    before = len(log.read_text())
+
+    thread.say("/bisect retry budget=10m")
+
+    found = thread.wait("result", "First bad commit")
+    assert shas[7] in found.splitlines()[0]
+    assert before > 0 and f" {len(log.read_text())} runs in " in found
+
+
+def test_retry_withdraws_a_verdict_and_starts_afresh(github, server, start_runner, repo):
+    shas = plant(github, repo)
+    thread = Thread(github)
+    start_runner(server, NAME)
+    thread.say("/bisect v1.0..main benchmark=cost")
+    thread.wait("result")
+    server.settle(github)
+    github.unlabel(NAME, thread.number, "bisected")
+
+    thread.say("/bisect retry")
+    github.wait_for(lambda: len(thread.bot("result")) == 2, 120)
+    server.settle(github)
+
+    old, new = thread.bot("result")
+    assert old.startswith("**Withdrawn") and shas[7] in new.splitlines()[0]
+    assert "@culprit-author" not in new
+    assert github.labels(NAME, thread.number) == []
+
+
+def test_the_same_search_on_another_issue_links_to_the_earlier_result(github, server, start_runner, repo):
+    plant(github, repo, config="mention_author: false\n" + CONFIG)
+    first, second = Thread(github), Thread(github)
+    start_runner(server, NAME)
+    first.say("/bisect v1.0..main benchmark=cost")
+    assert "@" not in first.wait("result")
+    server.settle(github)
+
+    second.say("/bisect v1.0..main benchmark=cost")
+
+    assert f"/issues/{first.number}#issuecomment-" in second.wait("plan")
+
+
+def test_a_range_with_no_change_blames_no_one(github, server, start_runner, repo):
+    shas = plant(github, repo)
+    thread = Thread(github)
+    start_runner(server, NAME)
+    thread.say(f"/bisect v1.0..{shas[6][:9]} benchmark=cost")
+
+    result = thread.wait("result")
+    server.settle(github)
+
+    assert result.startswith("**No change found.**") and "@" not in result
+    assert github.labels(NAME, thread.number) == []

@@ -1,0 +1,100 @@
+"""Fixtures for the database, the server and runners. The last two are real `firstbad` processes."""
+
+import asyncio
+import contextlib
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from bot.demo.processes import Runner, Server
+from bot.storage import jobs
+from bot.storage.database import Database
+from bot.storage.migrate import opened
+from tests.support.postgres import Postgres, find_programs
+
+QUICK = {"JOB_LEASE_SECONDS": "4", "WRITES_PER_MINUTE": "6000", "ADMIN_TOKEN": "the-admin-token"}
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not find_programs():
+        pytest.skip("PostgreSQL is not installed")
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'test.db'}"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+async def db(database_url):
+    async with opened(database_url) as database:
+        yield database
+
+
+class RunningServer(Server):
+    def query(self, work):
+        """The result of `await work(conn)`, in a transaction on the server's database."""
+
+        async def run():
+            async with Database(self.database_url) as database, database.begin() as conn:
+                return await work(conn)
+
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(asyncio.run, run()).result()
+
+    def settle(self, github, timeout=90):
+        """Wait until every delivery is answered and its work done, so that a test can see that nothing happened."""
+
+        def idle():
+            pending = [job for job in self.query(jobs.oldest) if job.state == "running" or is_soon(job)]
+            return not pending and all(delivery.status is not None for delivery in github.deliveries)
+
+        def is_soon(job):
+            return job.state == "waiting" and job.lane != job.kind and (job.attempts or job.due_at - job.created_at < 5)
+
+        github.wait_for(lambda: idle() and idle(), timeout)
+
+
+@pytest.fixture
+def start_server(github, tmp_path):
+    """Starts a server with these further variables. Its log is printed when a test fails."""
+    started = []
+
+    def start(**env):
+        started.append(RunningServer(github, tmp_path, {**QUICK, **env}))
+        started[-1].start()
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.kill()
+        print(each.log.read_text()[-8000:])
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server()
+
+
+@pytest.fixture
+def start_runner(tmp_path):
+    """Starts a runner with these flags, and a new token for `repo`."""
+    numbers = itertools.count()
+    with contextlib.ExitStack() as stack:
+
+        def start(server, repo, *flags):
+            token = server.command("token", "create", "--repo", repo)
+            runner = Runner(server.url, token, tmp_path / f"runner-{next(numbers)}", *flags)
+            stack.callback(lambda: print(runner.log.read_text()[-4000:]))
+            stack.callback(runner.kill)
+            runner.start()
+            return runner
+
+        yield start
