@@ -26,7 +26,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--config", type=_FILE, help="Rules to use in place of the repository's .github/firstbad.yml.")
 @click.option(
     "--model",
-    type=click.Path(exists=True, path_type=Path),
+    type=_FILE,
     help="A model from `firstbad notes train`, for what labels and rules leave open.",
 )
 @click.option("--github", metavar="OWNER/NAME", help="The repository on GitHub, when the clone does not tell.")
@@ -50,12 +50,7 @@ def draft(
     """
     from bot.notes.drafting import draft as drafting
 
-    predictor = None
-    if model:
-        from bot.notes.learning.model import Model
-
-        predictor = Model.load(model)
-    report = drafting.draft(drafting.Request(repo, old, new, out, config, predictor, github, database, refresh))
+    report = drafting.draft(drafting.Request(repo, old, new, out, config, model, github, database, refresh))
     click.echo(report.brief())
     if report.failure:
         raise click.ClickException(report.failure)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.config.model import Config
-from bot.notes.classify import Classifier, Predictor
+from bot.notes.classify import Classifier
 from bot.notes.drafting import commitlist, pages, review
 from bot.notes.drafting import report as reports
 from bot.notes.drafting.api_changes import api_changes
@@ -21,6 +21,7 @@ from bot.notes.drafting.reconcile import Reconciled, RowFinder, reconcile
 from bot.notes.drafting.report import Report
 from bot.notes.drafting.rows import References, bullet, first_rows, joined
 from bot.notes.drafting.shipped import Shipped, what_shipped
+from bot.notes.learning.model import Model
 from bot.notes.names import normal_topic
 
 
@@ -31,7 +32,7 @@ class Request:
     new: str
     out: Path
     config: Path | None = None
-    model: Predictor | None = None
+    model: Path | None = None
     github: str | None = None
     database: str | None = None
     refresh: bool = False
@@ -51,13 +52,15 @@ class _Run:
         self._site = origin.url if origin else ""
         self._folder = Folder(request.out)
         self._shipped: Shipped = what_shipped(history)
-        self._classifier = Classifier(config.notes, request.model)
+        self._classifier = Classifier(config.notes, Model.load(request.model) if request.model else None)
         self._report = Report()
 
     def finish(self) -> Report:
         request, folder, report, changes = self._request, self._folder, self._report, self._history.changes
         extra = self._extra_sections()
         pulls = gather(changes, self._origin, request.repo, request.out, report, refresh=request.refresh)
+        # A reland that was pushed without a pull request is told by the one of its first landing.
+        pulls |= {sha: pulls[first.sha] for sha, first in self._shipped.relands.items() if not pulls[sha].number}
         fresh = first_rows(changes, pulls, self._shipped, self._classifier, self._site)
         references = References({sha: pull.number for sha, pull in pulls.items() if pull.number}, self._site)
         finder = RowFinder(fresh, references.pulls)
@@ -65,7 +68,8 @@ class _Run:
 
         sheets = pages.worksheets(self._bullets(listed, finder, references))
         live = _references(sheets)
-        edits = Edits(cancelled=_references(folder.memory.worksheets) - live)
+        dropped = {references.key(sha, listed.rows[sha]) for sha in listed.dropped}
+        edits = Edits(cancelled=(_references(folder.memory.worksheets) | dropped) - live)
         files = merge_worksheets(folder.memory.worksheets, folder.worksheets, sheets, edits)
         bullets = [self._folded(each) for text in files.values() for each in pages.bullets_of(text)]
         notes = pages.notes(f"Changes since {request.old}", bullets, extra)

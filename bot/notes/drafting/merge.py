@@ -63,14 +63,17 @@ def _merge(base: str, theirs: str, new: str, edits: Edits, moved: Mapping[str, s
     before = {entry.key: (place, entry.text) for place, entry in Document(base).entries()}
     after = {entry.key: (place, entry.text) for place, entry in target.entries()}
     moving = dict(moved)
-    for section in page.sections:
+    for section in page.sections[1:]:  # what stands above the first heading is left alone
         for entry in list(section.entries):
             was, wanted = before.get(entry.key), after.get(entry.key)
             if was == wanted and edits.cancelled.isdisjoint(entry.references):
                 continue
             text = None if entry.key in moved else _revised(entry, was, wanted, edits)
-            if text is not None and was and wanted and section.place == was[0] != wanted[0]:
-                moving[entry.key], text = text, None
+            if text is not None and was and wanted and wanted[0] not in (was[0], section.place):
+                if section.place == was[0]:
+                    moving[entry.key], text = text, None
+                else:
+                    edits.conflicts.append(text)
             _replace(section, entry, text)
     present = {*before, *settled, *page.references(), *(entry.key for _, entry in page.entries())}
     for key, (place, text) in after.items():
@@ -85,7 +88,7 @@ def _revised(entry: Entry, was: _Placed | None, wanted: _Placed | None, edits: E
     """The entry's new text, or None to take it out."""
     if was and entry.text == was[1]:
         return wanted[1] if wanted else None
-    if entry.references and edits.cancelled.issuperset(entry.references):
+    if entry.references and set(entry.references) <= edits.cancelled:
         edits.removed.append(entry.text)
         return None
     if (was and not (wanted and wanted[1] == was[1])) or not edits.cancelled.isdisjoint(entry.references):

@@ -27,7 +27,7 @@ _HEADINGS = {
     "devs": "Developers",
     "security": "Security",
 }
-_INERT = re.compile(r"(?<=[^\W_])_+(?=[^\W_])|(?<![\w&])#(?=\d)|\[(?![!^ xX]?\])|\](?![(:\[])")
+_INERT = re.compile(r"(?<=[^\W_])_+(?=[^\W_])|(?<![\w&])#(?=\d)|\[(?![!^ xX]?\])|\](?![(:])")
 _OPERATOR = re.compile(r"[&|<*]|[-=<]*>=?|<=")
 
 

@@ -25,6 +25,8 @@ class Reconciled:
     strays: list[Row] = field(default_factory=list)
     """Rows that are no commit of the range, or repeat one."""
     remembered: dict[str, Remembered] = field(default_factory=dict)
+    dropped: list[str] = field(default_factory=list)
+    """The commits that this run moved to `skip`."""
 
 
 class RowFinder:
@@ -77,6 +79,8 @@ def reconcile(
         elif last and last.displaced and "category" not in now.edited:
             row["category"] = last.displaced
             now.edited.append("category")
+        if sha in theirs and is_skipped(row) and not is_skipped(theirs[sha]):
+            result.dropped.append(sha)
         result.rows[sha], result.remembered[sha] = row, now
     return result
 
@@ -110,7 +114,7 @@ def _inherited(sha: str, shipped: Shipped, result: Reconciled) -> Row:
     if first is None or first.sha not in result.rows:
         return {}
     row, last = result.rows[first.sha], result.remembered[first.sha]
-    cells = {column: row[column] for column in ("topic", "title", "merge_into") if column in last.edited}
+    cells: Row = {column: row[column] for column in ("topic", "title", "merge_into") if column in last.edited}
     cells |= {"category": last.displaced, "new_title": row.get("new_title", "")}
     return {column: cell for column, cell in cells.items() if cell}
 
@@ -119,15 +123,16 @@ def _merge_cells(row: Row, new: Row, last: Remembered | None, now: Remembered) -
     merged = dict(row)
     for column in COLUMNS[1:]:
         cell = row[column]
-        if not cell.strip() and not (last and column == "merge_into" and (last.cells[column] or column in last.edited)):
-            ours = True
-        elif last:
-            ours = cell == last.cells[column] and column not in last.edited
+        if last:
+            untouched = cell in (last.cells[column], new[column]) and column not in last.edited
+            emptied = column == "merge_into" and bool(last.cells[column] or column in last.edited)
         else:
-            ours = cell == new[column] or (column in ("category", "topic") and name_key(cell) in _UNDECIDED)
-        if ours or _is_mangled(cell, new[column]):
+            untouched = cell == new[column] or (column in ("category", "topic") and name_key(cell) in _UNDECIDED)
+            emptied = column == "merge_into" and bool(new[column]) and "topic" in now.edited
+        # An empty cell asks to be filled, but an empty `merge_into` can be a decision.
+        if untouched or (not cell.strip() and not emptied) or _is_mangled(cell, new[column]):
             merged[column] = new[column]
-        elif not (last and cell == new[column] != last.cells[column] and column not in last.edited):
+        else:
             now.edited.append(column)
     return merged
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 
+from bot.bisection.credits import is_confirmed
 from bot.markdown import code
 from bot.notes.drafting.history import Change
 from bot.notes.drafting.origin import Origin
@@ -35,16 +36,15 @@ def tracked_regressions(
     bisections: Sequence[Bisection], changes: Mapping[str, Change], shipped: Shipped, site: str, report: Report
 ) -> list[str]:
     """A bullet for each issue. It links the issue alone, which keeps it apart from the culprit's own bullet."""
-    found: dict[int, dict[tuple[str, ...], str]] = {}
+    found: dict[int, dict[tuple[str | None, str], str]] = {}
     for bisection in bisections:
         for finding in bisection.result.findings if bisection.result else []:
-            culprits = [changes[sha] for sha in finding.commits if sha in changes]
-            if not culprits and finding.repository and finding.merge in changes:
-                culprits = [changes[finding.merge]]
-            worse = not finding.effects or any(effect.worse for effect in finding.effects)
-            if worse and any(_stands(culprit, bisection.issue, changes, shipped, report) for culprit in culprits):
-                sentence = f"{_what(bisection, finding)} since {_who(culprits, changes, shipped)}"
-                found.setdefault(bisection.issue, {})[bisection.plan.benchmark_name or "", *finding.commits] = sentence
+            if not is_confirmed(finding) or not all(effect.worse for effect in finding.effects[:1]):
+                continue
+            culprit = changes.get(finding.commits[0])
+            if culprit and _stands(culprit, bisection.issue, changes, shipped, report):
+                sentence = f"{_what(bisection, finding)} since {_who(culprit, changes, shipped)}"
+                found.setdefault(bisection.issue, {})[bisection.plan.benchmark_name, culprit.sha] = sentence
     return [
         f"- {'; '.join(sentences.values())} ({f'[#{issue}]({site}/issues/{issue})' if site else f'#{issue}'})"
         for issue, sentences in sorted(found.items())
@@ -64,16 +64,13 @@ def _stands(culprit: Change, issue: int, changes: Mapping[str, Change], shipped:
 
 
 def _what(bisection: Bisection, finding: Finding) -> str:
-    effect = next((effect for effect in finding.effects if effect.worse), None)
+    effect = next(iter(finding.effects), None)
     name = effect.metric if effect and effect.metric != VALUE else bisection.plan.benchmark_name
     change = effect.change if effect else finding.change
     subject = code(name) if name else "The reproducer"
     return f"{subject} regressed" + ("" if change is None else f" ({change:+.1%})")
 
 
-def _who(culprits: Sequence[Change], changes: Mapping[str, Change], shipped: Shipped) -> str:
-    if len(culprits) > 1:
-        return f"one of {', '.join(culprit.sha[:10] for culprit in culprits)}"
-    culprit = culprits[0]
+def _who(culprit: Change, changes: Mapping[str, Change], shipped: Shipped) -> str:
     pull = culprit.claims.pull or changes[shipped.joins.get(culprit.sha, culprit.sha)].claims.pull
     return f"{f'#{pull}, ' if pull else ''}{culprit.sha[:10]}: {as_text(culprit.claims.about)}"

@@ -121,5 +121,5 @@ def _title(written: str, first_landing: Change | None) -> str:
     claims = read_claims(written)
     if claims.removes or not (claims.reverts or claims.relands):
         return without_numbers(written)
-    says_nothing = not re.search(r"[^\W\d]{3}", claims.about)
+    says_nothing = claims.about.startswith("Merge ") or not re.search(r"[^\W\d]{3}", claims.about)
     return first_landing.claims.about if first_landing and says_nothing else claims.about

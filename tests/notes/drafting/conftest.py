@@ -1,0 +1,3 @@
+from tests.support.drafts import release
+
+__all__ = ["release"]
