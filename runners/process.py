@@ -60,11 +60,13 @@ def run(
 ) -> Finished:
     """Run `argv` with exactly `env`. However this returns or we die, the whole process tree ends.
 
-    `{sandbox}` in `wrap` stands for `$FIRSTBAD_SANDBOX`, the one folder that the command needs to write to.
+    In `wrap`, `{sandbox}` stands for `$FIRSTBAD_SANDBOX`, the one folder that the command needs to write to, and
+    `{workspace}` for the folder above it, which it needs to read.
     """
     if cancel.is_set():
         raise Cancelled
-    prefix = [word.replace("{sandbox}", env.get("FIRSTBAD_SANDBOX", str(cwd))) for word in wrap]
+    sandbox = Path(env.get("FIRSTBAD_SANDBOX", cwd))
+    prefix = [word.replace("{sandbox}", str(sandbox)).replace("{workspace}", str(sandbox.parent)) for word in wrap]
     limit = math.inf if timeout is None else float(timeout)
     request = ([*prefix, *map(str, argv)], str(cwd), {**env, "PWD": os.path.abspath(cwd)}, limit)  # noqa: PTH100
     started = time.monotonic()

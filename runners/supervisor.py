@@ -97,7 +97,7 @@ def _start(argv: list[str], cwd: str, env: dict[str, str]) -> tuple[int, float]:
         os.chdir(cwd)
         os.execvpe(argv[0], argv, env)
     except (OSError, ValueError) as error:
-        os.write(2, os.fsencode(f"cannot run {argv[0]}: {error}\n"))
+        os.write(2, os.fsencode(f"cannot run {argv[0]}: {getattr(error, 'strerror', error)}\n"))
         os._exit(126 if isinstance(error, PermissionError) else 127)
 
 

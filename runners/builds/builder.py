@@ -95,9 +95,9 @@ class Builder:
             env = through_ccache(env, links=self._root / "compilers", store=self._sandbox.path / "ccache", tree=folder)
         deadline = time.monotonic() + self._benchmark.build_timeout
         for step, line, checkout in self._steps(revision, folder):
-            with hiding_installed_copy(checkout, folder / "env", self._python):
+            with hiding_installed_copy(checkout, folder / "env", self._python, env) as variables:
                 self._sandbox.share(folder / "env")
-                done = self._sandbox.shell(line, checkout, env, deadline - time.monotonic())
+                done = self._sandbox.shell(line, checkout, variables, deadline - time.monotonic())
             if done.code or done.timed_out:
                 return BuildOutcome(False, time.monotonic() - started, self.log(step, done), timed_out=done.timed_out)
         return BuildOutcome(True, time.monotonic() - started)

@@ -1,17 +1,19 @@
 """Making pip install a commit although the user has the same project installed.
 
 Given a wheel of the version that it already sees, or a name that is satisfied, pip does nothing and succeeds. Every
-commit would then measure the user's copy. So during a build it sees an empty version 0 in front of that copy.
+commit would then measure the user's copy. So during a build it sees an empty version in front of that copy, and a
+constraint that rules this version out.
 """
 
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from runners.builds.environment import BasePython, site_packages
 
+_NO_VERSION = "0.0.0.0.1"
 _NAME = {
     "pyproject.toml": r"""^\[(?:project|tool\.poetry)\]\s*$(?:(?!^\[).)*?^name\s*=\s*["']([\w.-]+)""",
     "setup.cfg": r"^\[metadata\]\s*$(?:(?!^\[).)*?^name\s*[=:]\s*([\w.-]+)",
@@ -33,16 +35,20 @@ def _project_name(checkout: Path) -> str:
 
 
 @contextmanager
-def hiding_installed_copy(checkout: Path, env: Path, base: BasePython) -> Iterator[None]:
-    name, site = _project_name(checkout), site_packages(env, base)
-    stub = site / f"{name}-0.dist-info"
-    if name not in map(_normal, base.packages) or stub.resolve() != stub or any(site.glob(f"{name}-*-info")):
-        yield
+def hiding_installed_copy(
+    checkout: Path, folder: Path, base: BasePython, env: Mapping[str, str]
+) -> Iterator[Mapping[str, str]]:
+    """`env` for building the project in `checkout` into the environment in `folder`."""
+    name, site = _project_name(checkout), site_packages(folder, base)
+    stub, constraint = site / f"{name}-{_NO_VERSION}.dist-info", folder / f"{name}-constraint.txt"
+    linked = any(path.resolve() != path for path in (stub, constraint))
+    if name not in map(_normal, base.packages) or linked or any(site.glob(f"{name}-*-info")):
+        yield env
         return
     stub.mkdir()
-    (stub / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 0\n")
+    (stub / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {_NO_VERSION}\n")
     (stub / "RECORD").write_text(f"{stub.name}/METADATA,,\n{stub.name}/RECORD,,\n")
-    yield
-    with suppress(FileNotFoundError):
-        if stub.resolve() == stub and not (stub / "WHEEL").exists():  # The project's real version may be 0 too.
-            shutil.rmtree(stub)
+    constraint.write_text(f"{name}!={_NO_VERSION}\n")
+    yield {**env, "PIP_CONSTRAINT": f"{env.get('PIP_CONSTRAINT', '')} {constraint.as_uri()}".strip()}
+    if stub.resolve() == stub:
+        shutil.rmtree(stub, ignore_errors=True)

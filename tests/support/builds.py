@@ -2,9 +2,13 @@
 
 import json
 import os
+import shutil
 import sys
 import threading
+import time
 from pathlib import Path
+
+import pytest
 
 from runners import process
 from runners.builds import Revision, Workspace
@@ -14,6 +18,18 @@ from runners.spec import Benchmark
 
 OUR_PYTHON = {"VIRTUAL_ENV": "", "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin"}
 """Variables under which commits see the packages of the Python that runs the tests."""
+
+
+BWRAP = (
+    "bwrap --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp --tmpfs /run --ro-bind {workspace} {workspace}"
+    " --bind {sandbox} {sandbox} --unshare-all --cap-drop ALL --die-with-parent"
+)
+SETPRIV = "setpriv --reuid nobody --regid nogroup --clear-groups --no-new-privs env HOME=/nonexistent"
+
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program)]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
 
 
 def workspace(repo, work_dir, *, host=None, source=None, **recipe):
@@ -42,6 +58,13 @@ def output_of(space, revision, line, wrap=()):
     done = run_in(space, revision, line, wrap)
     assert done.code == 0, done.stderr
     return done.stdout.strip()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
 
 
 _NVIDIA_SMI = """
