@@ -12,6 +12,7 @@ from runners.schemas.parser import SchemaError, parse_schema
 Entry = dict[str, Any]
 
 _PRIMITIVES = {"int": "int64", "float": "float32", "bool": "boolean", "str": "string"}
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def describe(schemas: Mapping[str, Schema]) -> list[Entry]:
@@ -57,11 +58,11 @@ def render(entries: Sequence[Entry]) -> str:
 
 
 def _render(value: Any, depth: int) -> str:
-    if not value or not isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False)
+    if not value or not isinstance(value, (dict, list)):
+        return _encode(value)
     if isinstance(value, dict):
         start, end = "{}"
-        parts = [f"{_render(key, depth)}: {_render(item, depth + 1)}" for key, item in value.items()]
+        parts = [f"{_encode(key)}: {_render(item, depth + 1)}" for key, item in value.items()]
     else:
         start, end = "[]"
         parts = [_render(item, depth + 1) for item in value]
