@@ -60,15 +60,19 @@ def details(summary: str, body: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
+def length(text: str) -> int:
+    """An emoji counts twice, in case GitHub counts as JavaScript does."""
+    return len(text.encode("utf-16-le", errors="replace")) // 2
+
+
 def fit(blocks: Iterable[str], limit: int = COMMENT_LIMIT) -> str:
     """Join whole blocks, leaving out those that no longer fit, so that no fence or table is cut open."""
     notice = "_Some sections were too long for GitHub, and are left out._"
     kept, room, dropped = [], limit - len(notice), False
     for block in filter(None, blocks):
-        size = len(block.encode("utf-16-le", errors="replace")) // 2 + 2
-        if size <= room:
+        if length(block) + 2 <= room:
             kept.append(block)
-            room -= size
+            room -= length(block) + 2
         else:
             dropped = True
     return "\n\n".join([*kept, notice] if dropped else kept)

@@ -48,6 +48,7 @@ async def make_plan(context: Context, repo: Repo, issue: int, requester: str, re
         benchmark_name=request.benchmark,
         options=request.options,
         runs_on=config.runs_on if named.runs_on is None else named.runs_on,
+        dispatch=config.dispatch,
         companions=[Repo.from_github(data, repo.installation_id) for data in companions],
         private_companions=[data["full_name"] for data in companions if data["private"]],
         needs_scripts=script is not None

@@ -65,7 +65,7 @@ async def _matching(client: Client, repo: Repo, patterns: Sequence[str]) -> dict
         prefix = re.split(r"[*?]", pattern)[0]
         for kind in ("heads", "tags"):
             path = [kind, *prefix.split("/")]
-            async for ref in client.pages("/repos/{+repo}/git/matching-refs{/path*}", repo=repo.full_name, path=path):
+            for ref in await client.get("/repos/{+repo}/git/matching-refs{/path*}", repo=repo.full_name, path=path):
                 if matches(_short(ref["ref"]), pattern):
                     refs[ref["ref"]] = ref
     return refs

@@ -37,4 +37,5 @@ async def apply(context: Context, job: Job) -> None:
             if name in wanted and not present:
                 await client.post(_ISSUE + "/labels", {"labels": [name]}, **issue)
             elif present and name not in wanted:
-                await client.delete(_ISSUE + "/labels/{name}", **issue, name=name)
+                with contextlib.suppress(NotFound):
+                    await client.delete(_ISSUE + "/labels/{name}", **issue, name=name)

@@ -30,6 +30,7 @@ class Config(Recipe):
     extends: Literal["pytorch"] | None = Field(None, description="A shipped preset, which this file overrides.")
     trusted_refs: Names = Field([], description="Branches and tags, besides the default branch, that may be run.")
     runs_on: Names = Field([], description="Labels that a runner must have.")
+    dispatch: Literal["agent", "actions"] = Field("agent", description="Polling agents, or GitHub Actions jobs.")
     mention_author: bool = Field(True, description="Mention the author of a confirmed single culprit, once.")
     benchmarks: dict[str, Annotated[NamedBenchmark, AfterValidator(_has_run)]] = {}
     versions: VersionPatterns = VersionPatterns()

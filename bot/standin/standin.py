@@ -133,11 +133,15 @@ class StandIn(Contributors):
         """Hold deliveries back, and send them at the end. Reorder the list, or take some out for good."""
         held: list[Delivery] = []
         self._hooks.held = held
+        first = len(self._hooks.deliveries)
         try:
             yield held
         finally:
             with self.world.lock:
                 self._hooks.held = None
+                for delivery in self._hooks.deliveries[first:]:
+                    if delivery not in held:
+                        delivery.status = 0
                 for delivery in held:
                     self._hooks.enqueue(delivery)
         self._await_answers(held)

@@ -3,7 +3,7 @@
 from bot.bisection.credits import is_confirmed
 from bot.bisection.texts import figures
 from bot.bisection.texts.common import commit_link, count, effort, warnings
-from bot.markdown import code, details, fence, fit, prose, table
+from bot.markdown import code, details, fence, fit, length, prose, table
 from bot.storage.bisections import Bisection, Credit
 from runners.records import VALUE, Effect, Finding, Result, Revert
 from runners.reproduce import command_line
@@ -52,8 +52,8 @@ def render(bisection: Bisection, page_url: str | None) -> str:
         *(_evidence(bisection, result, finding) for finding in findings),
         f"{count(more, 'more finding')} not shown here." if more else "",
     ]
-    tail = fit(closing, 45_000)
-    return fit([fit(opening, 64_000 - len(tail)), tail])
+    tail = fit(closing, 55_000)
+    return fit([fit(opening, 64_000 - length(tail)), tail])
 
 
 def _headline(bisection: Bisection, result: Result) -> str:

@@ -1,0 +1,121 @@
+"""What a report says, and that foreign text cannot change how it renders."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from bot.bisection.texts import plan, report
+from bot.storage.bisections import Bisection, Credit, Plan
+from bot.storage.repositories import Repo
+from runners.records import Commit, Effect, Finding, Point, Progress, Result, Revert
+from runners.spec import Benchmark, Script, Spec
+
+GOOD, PARENT, CULPRIT, BAD = (digit * 40 for digit in "1234")
+REPO = Repo(1, 1, "acme/widgets", "main", "https://github.com/acme/widgets.git", "https://github.com/acme/widgets")
+GITHUB = MarkdownIt("commonmark").enable("table")
+
+
+def ended(result, *, script="true", measure="time", credit=None, **fields):
+    spec = Spec(good=GOOD, bad=BAD, benchmark=Benchmark(measure=measure), script=Script(language="sh", text=script))
+    defaults = dict.fromkeys(("holder", "runner", "lease", "lease_until", "progress", "finished_at"))
+    defaults |= {"id": 1, "key": "k", "origin": "comment:1", "repo": REPO, "issue": 1, "state": "done"}
+    defaults |= {"fruitless_claims": 0, "withdrawn": False, "created_at": 0, "credits": {CULPRIT: credit or Credit()}}
+    asked = Plan(spec=spec, requester="maintainer", good_name="v1", bad_name="main", commits=9)
+    return Bisection(**{**defaults, **fields}, plan=asked, result=result)
+
+
+def found(text="Tune the cache", **fields):
+    effect = Effect(metric=fields.pop("metric", "value"), before=0.2, after=0.358, change=0.79, interval=(0.74, 0.84))
+    details = [Commit(sha=CULPRIT, title=text, author=text)]
+    defaults = {"commits": [CULPRIT], "parent": PARENT, "confidence": 0.99999, "change": 0.79, "details": details}
+    return Finding(**{**defaults, "effects": [effect], **fields})
+
+
+def result_of(*findings, **fields):
+    points = [Point(commit=sha, position=at, runs=3, value=0.2 + at / 10) for at, sha in enumerate((GOOD, CULPRIT))]
+    return Result(**{"verdict": "found", "findings": findings, "points": points, "unit": "s", **fields})
+
+
+def test_the_first_line_is_the_answer():
+    text = report.render(ended(result_of(found()), credit=Credit(pull_request=12, login="ada", mention=True)), None)
+    assert text.splitlines()[0] == (
+        f"**First bad commit: [`3333333`]({REPO.html_url}/commit/{CULPRIT}) (#12), +79.0% (slower).**"
+    )
+    assert "+74.0% to +84.0%" in text and "99.9%" in text and "@ada" in text
+    assert "bar [0.2, 0.3]" in text and "| 0.2 s |" in text and "| 0.3 s |" in text
+
+
+@pytest.mark.parametrize("doubt", [{"doubtful": True}, {"revert": Revert(outcome="no-effect", value=0.36)}])
+def test_a_doubtful_culprit_leaves_no_mark_on_its_pull_request(doubt):
+    text = report.render(ended(result_of(found(**doubt)), credit=Credit(pull_request=12)), None)
+    assert text.startswith("**Doubtful:") and "`#12`" in text and "(#12)" not in text
+
+
+def test_untestable_neighbours_are_all_named():
+    text = report.render(ended(result_of(found(commits=[CULPRIT, BAD]))), None)
+    assert text.startswith("**Narrowed to one of 2 commits") and CULPRIT in text and BAD in text
+
+
+def test_a_huge_report_fits_and_keeps_its_answer_and_its_command():
+    findings = [found("x" * 5000, notes=["y " * 5000] * 50, metric=f"metric {n} " * 50) for n in range(200)]
+    points = [Point(commit=f"{n:040x}", position=n, runs=1, value=n) for n in range(3000)]
+    result = result_of(*findings, points=points, log="\U0001f600" * 10**6, warnings=["w " * 9000] * 99)
+    text = report.render(ended(result, script="#" * 30_000), "https://example.com/b/k")
+    assert len(text.encode("utf-16-le")) // 2 < 65_400
+    assert text.startswith("**Found 200 steps") and "#" * 30_000 in text and "```mermaid" in text
+
+
+PIECES = [
+    "@ada",
+    "#12",
+    "`",
+    "```",
+    "~~~",
+    "|",
+    "\\",
+    "\n",
+    "\r",
+    " ",
+    "<b>",
+    "</details>",
+    "<!--",
+    "[x](y)",
+    "**",
+    "1.",
+]
+FOREIGN = st.lists(st.sampled_from([*PIECES, "https://x.y", "- ", "# ", "> ", "&#64;ada", "a"]), max_size=8).map(
+    "".join
+)
+
+
+def shape(markdown):
+    """The rendered page with all code taken out."""
+    return re.sub(r"<code[^>]*>.*?</code>", "", GITHUB.render(markdown), flags=re.DOTALL)
+
+
+def assert_inert(render, text):
+    page, plain = shape(render(f"{text}x")), shape(render("x"))
+    assert re.findall(r"<[^>]*>", page) == re.findall(r"<[^>]*>", plain)
+    assert not re.search(r"@|#\d|://x", page)
+
+
+@given(FOREIGN)
+def test_foreign_text_in_a_report_stays_text(text):
+    def render(text):
+        finding = found(text, notes=[text], metric=text, repository=text)
+        fields = {"reason": text, "next_step": text, "log": text, "warnings": [text], "machine": {"name": text}}
+        return report.render(ended(result_of(finding, metric=text, **fields), script=text), None)
+
+    assert_inert(render, text)
+
+
+@given(FOREIGN)
+def test_foreign_text_in_a_plan_stays_text(text):
+    def render(text):
+        progress = Progress(activity=text, warnings=[text], low=text, high=text)
+        return plan.render(ended(None, state="running", runner=text, progress=progress), [], None, None)
+
+    assert_inert(render, text)
