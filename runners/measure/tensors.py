@@ -16,7 +16,7 @@ def differences(expected: Path, actual: Path, *, atol: float, rtol: float) -> li
     wanted, got = _read(expected, beside=actual), _read(actual, beside=expected)
     if len(wanted) == len(got) == 1 and "" in (*wanted, *got):  # A bare tensor has no name that could differ.
         name = max(*wanted, *got)
-        wanted, got = ({name: array for array in side.values()} for side in (wanted, got))
+        wanted, got = {name: wanted.popitem()[1]}, {name: got.popitem()[1]}
     found = []
     for name in wanted | got:
         if name not in got:
