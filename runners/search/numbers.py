@@ -1,0 +1,186 @@
+"""The probability over where a number steps.
+
+The differences between neighbouring builds' levels are Gaussian given a hypothesis: how much the machine drifts, how
+much builds of one commit differ, and what the level does between steps. A step adds variance to one difference, so
+every hypothesis and gap is scored in closed form, with the step's size integrated out.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from runners.search.history import Floats, Series
+from runners.search.model import Machine, Scan, normalised
+from runners.search.noise import fit
+
+# Columns: prior; noise between builds; a random wobble over the whole range; a steady creep and its unevenness,
+# both as shares of the gap between the ends.
+_SHAPES = np.array(
+    [
+        (0.55, 0.0, 0.0, 0.0, 0.0),
+        (0.05, 0.001, 0.003, 0.0, 0.0),
+        (0.10, 0.0, 0.015, 0.0, 0.0),
+        (0.10, 0.005, 0.0, 0.0, 0.0),
+        (0.10, 0.015, 0.0, 0.0, 0.0),
+        (0.02, 0.035, 0.0, 0.0, 0.0),
+        (0.002, 0.08, 0.0, 0.0, 0.0),
+        (0.04, 0.0, 0.0, 1.0, 0.0),
+        (0.01, 0.015, 0.0, 1.0, 0.0),
+        (0.01, 0.0, 0.0, 1.0, 0.3),
+    ]
+)
+_FIRST_STEP_ODDS = 10.0
+"""That ends which differ, and do not creep, have a step between them and not merely unlucky builds."""
+_NEXT_STEP_ODDS = 0.2
+_PLAIN = 2.5
+_LONE = 2.5
+"""Differences between neighbours, in standard errors."""
+_STEEP = 0.2
+_SURVEY_RUNS = (4, 40)
+_NEGLIGIBLE = 7.0
+"""An amount of drift whose log weight is this far under the best is left out."""
+_LEAST_GAIN = 0.003
+"""A run that adds a smaller share to the precision of a step's size is not worth making."""
+
+
+@dataclass(frozen=True)
+class _Given:
+    """For each hypothesis, given a set of steps: the inverse covariance, that times the data, and the log weight."""
+
+    precision: Floats
+    pull: Floats
+    log_weight: Floats
+
+
+class Numbers:
+    def __init__(self, series: Series, noise: float, prior: Floats, gap: float, least: float) -> None:
+        """`prior` is each gap's share of the weight, `gap` the ends' difference, `least` the least step to blame."""
+        self._exact = noise == 0
+        self._levels = levels = fit(series, max(noise, 1e-5 * float(np.ptp(series.value))))
+        self._log_prior = np.log(prior)
+        self._direction, self._least = math.copysign(1, gap), least
+        self._sizes = np.array([max(abs(gap), least), max(2 * least, abs(gap) / 5)]) ** 2
+        self._widest = max(float(self._sizes.max()), float(np.ptp(levels.level[0])) ** 2)
+        lengths = np.diff(levels.commit) / levels.commit[-1]
+        self._rows = np.flatnonzero(lengths)
+        self._latest = np.append(self._rows, len(lengths))
+        """Each commit's latest build."""
+
+        kept = np.flatnonzero(levels.log_weight > levels.log_weight.max() - _NEGLIGIBLE)
+        drift, shape = np.repeat(kept, len(_SHAPES)), np.tile(np.arange(len(_SHAPES)), len(kept))
+        self._drift, self._variance = levels.drift[drift], levels.variance[drift]
+        self._build_variance, self._creeps = _SHAPES[shape, 1] ** 2, _SHAPES[shape, 3] > 0
+        covariance = np.diff(np.diff(levels.covariance, axis=1), axis=2)[drift] + _shapes(lengths, gap)[shape]
+        differences = np.diff(levels.level)[drift]
+        precision = np.linalg.inv(covariance)
+        pull = (precision @ differences[:, :, None])[:, :, 0]
+        misfit = np.linalg.slogdet(covariance)[1] + (pull * differences).sum(axis=1)
+        shape_prior = np.log(_SHAPES[shape, 0] / np.where(self._creeps, 1, _FIRST_STEP_ODDS))
+        self._known = {frozenset[int](): _Given(precision, pull, levels.log_weight[drift] + shape_prior - misfit / 2)}
+        plain = int((drift == levels.log_weight.argmax()).argmax())
+        sizes, errors = np.abs(differences[plain, self._rows]), np.sqrt(covariance[plain, self._rows, self._rows])
+        self._stands_out = (sizes > least) * sizes / errors
+        self._steep = self._direction * differences[plain, self._rows] > max(least, _STEEP * abs(gap))
+        runs, own = series.counts, levels.covariance[drift[plain]].diagonal()[self._latest]
+        unsure = np.minimum(levels.variance[drift[plain]] / runs, own) > (_STEEP * gap / 2.5) ** 2
+        self._blurred = (runs < _SURVEY_RUNS[0]) | (unsure & (runs < _SURVEY_RUNS[1]))
+        self._scans: dict[frozenset[int], Scan] = {}
+        self._weights: dict[frozenset[int], Floats] = {}
+        """For each scan, how much of the doubt about its place each hypothesis holds."""
+
+    def scan(self, others: frozenset[int]) -> Scan:
+        if others in self._scans:
+            return self._scans[others]
+        given, sizes = self._given(others), self._sizes[:, None, None]
+        # Axes: the prior on the step's size, the hypothesis, the gap.
+        precision = np.maximum(given.precision[:, self._rows, self._rows], 0) + 1 / sizes
+        size = given.pull[:, self._rows] / precision
+        log_step = (size**2 * precision - np.log(sizes * precision)) / 2 - math.log(len(sizes))
+        log_step += (given.log_weight + self._log_odds(others))[:, None] + self._log_prior
+        log_step[:, :, list(others)] = -np.inf
+        top = max(log_step.max(), given.log_weight.max())
+        step = np.exp(log_step - top)
+        total = step.sum() + np.exp(given.log_weight - top).sum()
+        large = ndtr((self._direction * size - self._least) * np.sqrt(precision))
+        blame = step * large + 1e-200
+        each = blame.sum(axis=0) / blame.sum()
+        doubt = each @ np.maximum(1 - each.sum(axis=0), 1e-9)
+        self._weights[others] = doubt / doubt.sum()
+        mean = float((blame * size).sum() / blame.sum())
+        scan = Scan(others, step.sum(axis=(0, 1)) / total, blame.sum(axis=(0, 1)) / total, 0.0, mean)
+        self._scans[others] = scan
+        return scan
+
+    def evidence(self, steps: frozenset[int]) -> float:
+        return float(np.logaddexp.reduce(self._given(steps).log_weight))
+
+    def plain_steps(self) -> frozenset[int]:
+        return frozenset(np.flatnonzero(self._stands_out > _PLAIN).tolist())
+
+    def machine(self, steps: frozenset[int]) -> Machine:
+        weights = normalised(self._given(steps).log_weight)
+        return Machine(
+            build_noise=math.sqrt(weights @ self._build_variance),
+            exact=self._exact,
+            drifts=not self._exact and bool(weights @ (self._drift >= 0.1) > 0.3),
+            surprised=self._levels.surprised,
+            outliers=self._levels.outliers,
+            lone=tuple(np.flatnonzero(np.minimum(self._stands_out[1:], self._stands_out[:-1]) > _LONE) + 1),
+            steep=tuple(np.flatnonzero(self._steep).tolist()),
+            blurred=tuple(np.flatnonzero(self._blurred).tolist()),
+            creep=float(weights @ self._creeps),
+        )
+
+    def run_signal(self, scan: Scan, past: Floats) -> Floats:
+        runs = self._levels.runs[self._latest].astype(float)
+        return self.build_signal(scan, runs + 1) - self.build_signal(scan, runs)
+
+    def build_signal(self, scan: Scan, runs: Floats) -> Floats:
+        weights = self._weights[scan.others]
+        # On a drifting machine a run needs a reference run, which has noise of its own.
+        per_run = float(weights @ (self._variance * (1 + 4 * np.sqrt(self._drift))))
+        return max(abs(scan.after), self._least) ** 2 / (float(weights @ self._build_variance) + per_run / runs)
+
+    def witnesses(self, scan: Scan) -> tuple[int, int] | None:
+        best = int(self._weights[scan.others].argmax())
+        precision = self._given(scan.others).precision[best]
+        # How much each commit's latest build counts in the estimate of a step in each gap.
+        influence = np.diff(precision[self._rows], axis=1, prepend=0, append=0)[:, self._latest]
+        own = np.maximum(precision[self._rows, self._rows], 1 / self._widest)
+        runs = self._levels.runs[self._latest]
+        gain = (scan.blame / scan.chance / own) @ influence**2 * self._variance[best] / (runs * (runs + 1))
+        first = int(gain.argmax())
+        if gain[first] < _LEAST_GAIN:
+            return None
+        across = (np.arange(len(gain)) > scan.gap) != (first > scan.gap)
+        commits = self._levels.commit[self._latest]
+        return int(commits[first]), int(commits[np.where(across, gain, -1).argmax()])
+
+    def _log_odds(self, others: frozenset[int]) -> Floats:
+        return np.log(np.where(self._creeps | bool(others), _NEXT_STEP_ODDS, _FIRST_STEP_ODDS))
+
+    def _given(self, steps: frozenset[int]) -> _Given:
+        if steps not in self._known:
+            gap = next((g for g in sorted(steps) if steps - {g} in self._known), max(steps))
+            rest, row = self._given(steps - {gap}), self._rows[gap]
+            column, pull = rest.precision[:, row], rest.pull[:, row]
+            own = np.maximum(column[:, row], 0) + 1 / self._widest
+            gain = (pull**2 / own - np.log(self._widest * own)) / 2 + self._log_odds(steps - {gap})
+            self._known[steps] = _Given(
+                rest.precision - column[:, :, None] * (column / own[:, None])[:, None, :],
+                rest.pull - column * (pull / own)[:, None],
+                rest.log_weight + gain + self._log_prior[gap],
+            )
+        return self._known[steps]
+
+
+def _shapes(lengths: Floats, gap: float) -> Floats:
+    """For each shape, the covariance that it gives the differences between neighbouring builds."""
+    _, builds, wobble, creep, uneven = _SHAPES.T[:, :, None, None] ** 2
+    size = len(lengths)
+    neighbours = 2 * np.eye(size) - np.eye(size, k=1) - np.eye(size, k=-1)
+    walk = (wobble + uneven * gap**2) * np.diag(lengths)
+    covariance: Floats = builds * neighbours + walk + creep * gap**2 * np.outer(lengths, lengths)
+    return covariance
