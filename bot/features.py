@@ -3,6 +3,7 @@
 from bot import installations
 from bot.bisection import feature as bisection
 from bot.notes import feature as notes
+from bot.triage import feature as triage
 from bot.work import comments
 
-FEATURES = (bisection.FEATURE, comments.FEATURE, installations.FEATURE, notes.FEATURE)
+FEATURES = (bisection.FEATURE, comments.FEATURE, installations.FEATURE, notes.FEATURE, triage.FEATURE)

@@ -18,6 +18,7 @@ _TAG = re.compile(
     r"(?:\s[^<>]{0,2000})?/?>",
     re.IGNORECASE,
 )
+_ANCHOR = re.compile(r"<a [^<>]{0,100}?href=\"([^\"<>]{1,2000})\"[^<>]{0,100}>([^<>]{0,200})</a>", re.IGNORECASE)
 _BREAKS = re.compile(r"p|br|div|details|summary|h\d|li")
 _BOLD_LINE = re.compile(r"\*\*([^*\n]{1,80})\*\*:?")
 
@@ -114,7 +115,7 @@ class _Builder:
     def _markup(self, content: str) -> None:
         if self.rows is None and (bold := _BOLD_LINE.match(content)) and content[bold.end() :][:1] in ("", "\n"):
             self.heading = bold[1]
-        text, *rest = _TAG.split(_COMMENT.sub("", content))
+        text, *rest = _TAG.split(_ANCHOR.sub(r"[\2](\1)", _COMMENT.sub("", content)))
         pending = [text]
         for slash, name, after in zip(rest[::3], map(str.lower, rest[1::3]), rest[2::3], strict=True):
             if name in ("table", "tr", "th", "td", "pre"):

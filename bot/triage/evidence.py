@@ -178,7 +178,7 @@ class _Reader:
         if not mention.number:
             return mention.kind == "nightly" or bool(re.search(r"\b(commit|checkout)\b", line[:200], re.IGNORECASE))
         words = re.findall(r"[\w-]+", line[:200].lower())
-        named = any(self.project.is_called(word) or word == "version" for word in words)
+        named = any(map(self.project.is_called, words)) or "version" in words[:2]
         return (
             named
             or mention.kind != "release"

@@ -17,6 +17,8 @@ _RATE = re.compile(
 )
 _COST = re.compile(r"time|elapsed|latency|took|duration|second|memory|(?<![a-z/])(?:[mnuµ]?s|secs?|[kmg]i?b)\b", re.I)
 _CLOCK = re.compile(r"perf_counter|\btime\(\)|timeit|monotonic|process_time|elapsed_time|do_bench|Timer\(")
+# Without a clock of its own, a script that prints may only be showing a result.
+_REPORTS = re.compile(r"print|output|report|bench|measure|cost|score", re.IGNORECASE)
 _VERDICT = re.compile(r"^[ \t]*assert\b|\bexit\((?!0?\))|SystemExit|\bassert_\w+\(|\bexit [1-9]|\bpytest\b", re.M)
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[-\d.]{0,8}[dfgse]")
 _PRINTS_READ = 30
@@ -71,7 +73,8 @@ def choose_measure(script: Script, title: str, text: str) -> Measuring:
     if _VERDICT.search(script.text) and not (values and (timed or figures or about)) and (timed or not about):
         return Measuring("exit")
     # A benchmark run from the shell prints its figure too, if the issue quotes one.
-    if values or (script.language == "sh" and about and re.search("bench|timeit", script.text)):
+    reports = timed or figures or about is None or _REPORTS.search(f"{text} {' '.join(one.source for one in values)}")
+    if (values and reports) or (script.language == "sh" and about and re.search("bench|timeit", script.text)):
         return _number(values, figures, f"{title}\n{text}")
     return Measuring({"speed": "time", "memory": "memory"}.get(about or "", "exit"))
 

@@ -117,7 +117,8 @@ def has_figure(words: list[str]) -> bool:
 def find_mentions(words: list[str], project: Project, *, expected: bool = False) -> dict[int, Mention]:
     """By position. `expected` is for a title or a labelled field, where a bare `2.1` is a version and no figure."""
     found: dict[int, Mention] = {}
-    last, previous = 0, None
+    last = 0
+    previous: Mention | None = None
     for at, word in enumerate(words):
         repo, _, text = word.rpartition("@")
         if not (shape := recognise(text, project.patterns)):

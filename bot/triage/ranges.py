@@ -1,5 +1,7 @@
 """From all that an issue names to its two ends, or to what stands in the way."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from bot.triage.mentions import Kind, Mention, Side
@@ -19,6 +21,15 @@ class Range:
     @property
     def clear(self) -> bool:
         return len(self.good) == len(self.bad) == 1 and self.good != self.bad
+
+    @property
+    def by_sha(self) -> bool:
+        return all(map(is_sha, self.good + self.bad + self.unplaced))
+
+
+def is_sha(spelling: str) -> bool:
+    """A sha, or a source build's version that ends in one."""
+    return re.search(r"(?:^|\+(?:git|g)?)[0-9a-f]{7,40}$", spelling) is not None
 
 
 def choose_range(mentions: list[Mention]) -> Range:
@@ -99,15 +110,19 @@ def _ends(mentions: list[Mention]) -> tuple[list[Mention], list[Mention]]:
 
 
 def _without_contradictions(good: list[Mention], bad: list[Mention]) -> tuple[list[Mention], list[Mention]]:
-    """A version that is called both can only be bad if a good one is older, and good if a bad one is newer."""
-    both = {one.key for one in good} & {one.key for one in bad}
-    if not both or len({one.kind for one in good + bad}) > 1 or not all(one.rank for one in good + bad):
+    """The oldest version, if it is called good at least as often as bad, is good. Likewise the newest is bad."""
+    if not (good and bad and _comparable(good + bad)):
         return good, bad
-    oldest, newest = min(map(_rank, good)), max(map(_rank, bad))
+    oldest, newest = min(good + bad, key=_rank).key, max(good + bad, key=_rank).key
+    goods, bads = Counter(one.key for one in good), Counter(one.key for one in bad)
     return (
-        [one for one in good if one.key not in both or _rank(one) < newest],
-        [one for one in bad if one.key not in both or _rank(one) > oldest],
+        [one for one in good if not (oldest != one.key == newest and bads[newest] >= goods[newest])],
+        [one for one in bad if not (newest != one.key == oldest and goods[oldest] >= bads[oldest])],
     )
+
+
+def _comparable(mentions: list[Mention]) -> bool:
+    return len({one.kind for one in mentions}) == 1 and all(one.rank for one in mentions)
 
 
 def _most_precise(mentions: list[Mention]) -> list[Mention]:
@@ -122,7 +137,7 @@ def _without_dates(mentions: list[Mention]) -> list[Mention]:
 
 def _narrowest(good: list[Mention], bad: list[Mention]) -> tuple[list[Mention], list[Mention]]:
     """ "Fine in 1.0 and 1.1, slow in 1.2 and 1.3" has one reading."""
-    if len({one.kind for one in good + bad}) > 1 or not all(one.rank for one in good + bad):
+    if not _comparable(good + bad):
         return good, bad
     last, first = max(good, key=_rank), min(bad, key=_rank)
     return ([last], [first]) if _rank(last) < _rank(first) else (good, bad)
@@ -140,14 +155,21 @@ def _complete(good: list[Mention], bad: list[Mention], free: list[Mention]) -> t
         if len(compared) != 2:
             return good, bad
         first, second = compared
+        if _is_bare_sha(first) != _is_bare_sha(second):
+            return good, bad
         return ([first], [second]) if _may_precede(first, second) else ([second], [first])
     # The version that a reporter merely says they run is the bad one. No version is good without a sign of it.
     in_use = list({one.key: one for one in free if one.number}.values()) if good else []
     candidates = compared or in_use
-    if len(candidates) != 1:
+    if len(candidates) != 1 or any(_is_bare_sha(one) != _is_bare_sha(candidates[0]) for one in good + bad):
         return good, bad
     ends = (good, candidates) if good else (candidates, bad)
     return _narrowest(*ends) if all(_may_precede(a, b) for a in ends[0] for b in ends[1]) else (good, bad)
+
+
+def _is_bare_sha(mention: Mention) -> bool:
+    """Among versions, a lone sha is more often a suspect than an end."""
+    return mention.kind == "commit" and not mention.number
 
 
 def _may_precede(a: Mention, b: Mention) -> bool:

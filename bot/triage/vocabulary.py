@@ -7,8 +7,8 @@ def _words(text: str) -> frozenset[str]:
 
 GOOD = _words("""
     good fine ok okay work works worked working fast faster quick quicker pass passes passed passing correct correctly
-    succeeds succeeded success successful successfully healthy normal normally well better unaffected baseline green
-    fixes fixed resolves solves disappears
+    succeeds succeeded success successful successfully healthy normal normally well better best unaffected baseline
+    green fixes fixed resolves solves disappears
 """)
 BAD = _words("""
     bad slow slower slowly slowed slows slowdown broken broke breaks fail fails failed failing crash crashes crashed

@@ -12,7 +12,9 @@ _MONTH = (
 )
 _DAY = r"([012]?\d|3[01])(?:st|nd|rd|th)?(?![\w%]|[.:-]\d)"
 _WRITTEN_DATE = re.compile(rf"(?<![\w.-])(?:{_MONTH}\.? {_DAY}|{_DAY} (?:of )?(?!may [a-z]){_MONTH})(?:,? (20\d\d)\b)?")
-_LINK = re.compile(r"\[([^\[\]]{0,200})\]\((https?://[^\s()\[\]]{1,2000})\)|(https?://[^\s<>()\[\]\"'`|]+)")
+_LINK = re.compile(
+    r"\[((?:\[[^\[\]]{0,40}\])?[^\[\]]{0,200})\]\((https?://[^\s()\[\]]{1,2000})\)|(https?://[^\s<>()\[\]\"'`|]+)"
+)
 _REVISION_LINK = re.compile(r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:commits?|compare|releases/tag)/([\w.+-]+)")
 _SHA = r"(?:[\w.-]{1,50}/[\w.-]{1,100}@)?(?=\d{0,39}[a-f])[0-9a-f]{7,40}"
 _SLASHED_DATE = re.compile(r"(?<![\w./-])(\d\d?)/(\d\d?)(?:/(20\d\d))?(?![\w/]|\.\d)")

@@ -41,22 +41,22 @@ def _holding(*needs: str) -> AfterValidator:
     return AfterValidator(partial(_template, needs=needs))
 
 
-_ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class VersionPatterns(Typed):
     """How a repository names its versions. A pattern is plain text with the places `{version}`, `{date}`, `{sha}`."""
 
-    packages: Annotated[list[str], _ONE_OR_MANY] = Field(
+    packages: Annotated[list[str], ONE_OR_MANY] = Field(
         [], description="Names of the project in an issue, besides the repository's own."
     )
-    release_tags: Annotated[list[Annotated[str, _holding("{version}")]], _ONE_OR_MANY] = Field(
+    release_tags: Annotated[list[Annotated[str, _holding("{version}")]], ONE_OR_MANY] = Field(
         ["v{version}", "{version}"], description="The tag of a release."
     )
-    source_builds: Annotated[list[Annotated[str, _holding("{sha}")]], _ONE_OR_MANY] = Field(
+    source_builds: Annotated[list[Annotated[str, _holding("{sha}")]], ONE_OR_MANY] = Field(
         ["{version}+git{sha}", "{version}+g{sha}", "{version}+{sha}"], description="Versions that carry their commit."
     )
-    nightlies: Annotated[list[Annotated[str, _holding("{date}")]], _ONE_OR_MANY] = Field(
+    nightlies: Annotated[list[Annotated[str, _holding("{date}")]], ONE_OR_MANY] = Field(
         ["{version}.dev{date}"], description="Versions of nightly builds."
     )
     nightly_branch: str = Field(

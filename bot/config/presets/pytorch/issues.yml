@@ -1,0 +1,2 @@
+issues:
+  labels: ["module: regression", regression, torchbench-perf-report]

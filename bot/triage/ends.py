@@ -1,0 +1,98 @@
+"""From the spellings that an issue gives to two commits of the repository, older first."""
+
+from dataclasses import dataclass, field
+
+from bot.bisection import trust
+from bot.github.client import Client
+from bot.storage.repositories import Repo
+from bot.triage import refs
+from bot.triage.ranges import Range
+from bot.triage.reading import Reading
+from runners.history.versions import VersionPatterns
+
+_SPELLINGS_TRIED = 4
+_OTHER_PROJECTS_TRIED = 8
+
+
+@dataclass(frozen=True)
+class End:
+    spelling: str
+    sha: str | None
+    """None when the repository has no such commit."""
+
+
+@dataclass(frozen=True)
+class Ends:
+    """The commits that may be each end."""
+
+    good: list[End] = field(default_factory=list)
+    bad: list[End] = field(default_factory=list)
+    swapped: bool = False
+    """History has them the other way round than the issue."""
+
+    @property
+    def shas(self) -> tuple[str, str] | None:
+        good, bad = only_sha(self.good), only_sha(self.bad)
+        return (good, bad) if good and bad and good != bad else None
+
+
+def only_sha(side: list[End]) -> str | None:
+    return side[0].sha if len(side) == 1 else None
+
+
+@dataclass(frozen=True)
+class History:
+    client: Client
+    repo: Repo
+    patterns: VersionPatterns
+
+    async def settle(self, reading: Reading) -> Ends:
+        ends = await self._ends(reading.range)
+        if not reading.range.clear:
+            ends = await self._under_another_name(reading) or ends
+        if ends.shas and await self._is_reversed(*ends.shas):
+            return Ends(ends.bad, ends.good, swapped=True)
+        return ends
+
+    async def _ends(self, stated: Range) -> Ends:
+        return Ends(await self._side(stated.good), await self._side(stated.bad))
+
+    async def _side(self, spellings: tuple[str, ...]) -> list[End]:
+        """Two spellings of one commit are one reading."""
+        ends = [await self._end(spelling) for spelling in spellings[:_SPELLINGS_TRIED]]
+        same = len(ends) == len(spellings) and len({end.sha or end.spelling for end in ends}) == 1
+        return ends[:1] if same else ends
+
+    async def _end(self, spelling: str) -> End:
+        # "The nightly of 3 March" is also said of a nightly test run, in a project that has no nightly builds.
+        day = spelling.removeprefix("nightly-")
+        if day != spelling and not await self._sha(self.patterns.nightly_branch):
+            spelling = day
+        return End(spelling, await self._sha(spelling))
+
+    async def _sha(self, spelling: str) -> str | None:
+        found = await refs.resolve(self.client, self.repo.full_name, self.repo.default_branch, spelling, self.patterns)
+        return found.sha if found else None
+
+    async def _under_another_name(self, reading: Reading) -> Ends | None:
+        """A sha that the repository has is its own, whatever the issue calls the project. A version proves nothing."""
+        by_sha = [found for found in reading.elsewhere.values() if found.clear and found.by_sha]
+        tried = [await self._ends(found) for found in by_sha[:_OTHER_PROJECTS_TRIED]]
+        ours = list({ends.shas: ends for ends in tried if ends.shas}.values())
+        return ours[0] if len(ours) == 1 else None
+
+    async def _is_reversed(self, good: str, bad: str) -> bool:
+        """Tags on two release branches are ordered by where their branches left the default one."""
+        status = await self._status(good, bad)
+        if status == "diverged":
+            first, second = await self._fork_point(good), await self._fork_point(bad)
+            status = await self._status(first, second)
+        return status == "behind"
+
+    async def _status(self, base: str, head: str) -> str | None:
+        comparison = await trust.compare(self.client, self.repo, base, head)
+        return comparison["status"] if comparison else None
+
+    async def _fork_point(self, sha: str) -> str:
+        comparison = await trust.compare(self.client, self.repo, self.repo.default_branch, sha)
+        return comparison["merge_base_commit"]["sha"] if comparison else sha

@@ -1,0 +1,54 @@
+"""The `/bisect` commands that a reading leads to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bot.bisection.command import LINE_LIMIT, Request
+from bot.config.model import Config
+from bot.triage.reading import Reading, Reproducer
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One thing to measure: a script of the issue, or a benchmark of the config."""
+
+    options: dict[str, Any]
+    reproducer: Reproducer | None = None
+    benchmark: str | None = None
+
+    def request(self, good: str, bad: str) -> Request:
+        return Request(good, bad, self.options, self.benchmark, self.reproducer.script if self.reproducer else None)
+
+    def words(self) -> str:
+        """What follows the range on the command's line."""
+        what = {"script": self.reproducer.script.hash} if self.reproducer else {"benchmark": self.benchmark}
+        pairs = [
+            (key, each)
+            for key, value in (what | self.options).items()
+            for each in (value if isinstance(value, list) else [value])
+        ]
+        return " ".join(f"{key}={_quoted(value)}" for key, value in pairs)
+
+
+def offers(reading: Reading, config: Config) -> list[Offer]:
+    scripts = [Offer(_measuring(reproducer), reproducer) for reproducer in reading.reproducers]
+    return scripts + [
+        Offer(_metrics(reading.affected) if config.benchmarks[name].measure == "metrics" else {}, benchmark=name)
+        for name in reading.benchmarks
+    ]
+
+
+def _measuring(reproducer: Reproducer) -> dict[str, Any]:
+    return {key: value for key, value in vars(reproducer.measuring).items() if value}
+
+
+def _metrics(names: list[str]) -> dict[str, Any]:
+    """Follow just the tests that the report lists, if the line can name them all."""
+    fits = sum(len(name) + len(' metrics=""') for name in names) < LINE_LIMIT - 500
+    plain = all(name.isascii() and name.isprintable() and '"' not in name and name[0] != "=" for name in names)
+    return {"metrics": names} if names and fits and plain else {}
+
+
+def _quoted(value: object) -> str:
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return text if text.replace("-", "").replace("_", "").isalnum() else f'"{text}"'

@@ -1,0 +1,219 @@
+"""A labelled issue, from the webhook to the reply and on to a verdict."""
+
+import re
+
+import pytest
+
+from bot.storage import bisections
+from runners.spec import Script
+from tests.support.triage import plant_history
+
+REPO = "acme/widgets"
+SCRIPT = "import pathlib\nprint(f\"{20 if pathlib.Path('third').exists() else 10} ms\")\n"
+CONFIG = """
+trusted_refs: [release/*]
+issues:
+  start_on_label: true
+benchmarks:
+  softmax:
+    run: test ! -e third
+  nightly-suite:
+    run: python suite.py
+    measure: metrics
+"""
+
+
+@pytest.fixture
+def shas(github, repo, server):
+    planted = plant_history(repo)
+    github.add_repository(REPO, repo.path)
+    return planted
+
+
+@pytest.fixture
+def report(github, server, shas):
+    """Opens an issue as an outsider, has it labelled, and returns its number."""
+
+    def opened(body, title="It got slower", label="Regression", by="maintainer"):
+        number = github.open_issue(REPO, title, body, by="reporter")
+        github.label(REPO, number, label, by=by)
+        server.settle(github)
+        return number
+
+    return opened
+
+
+@pytest.fixture
+def configured(github, shas):
+    github.push(REPO, "Configure", {".github/firstbad.yml": CONFIG})
+
+
+def said(github, number):
+    return [comment["body"] for comment in github.comments(REPO, number, by=github.app_login)]
+
+
+def command(reply):
+    return re.search(r"^/bisect .*", reply, re.MULTILINE)[0]
+
+
+def started(server):
+    return server.query(bisections.where)
+
+
+def with_script(text, script=SCRIPT):
+    return f"{text}\n\n```python\n{script}```\n"
+
+
+def test_from_a_label_and_one_pasted_line_to_the_culprit(github, server, shas, report, start_runner):
+    body = with_script("Quick with 2.5.0.dev20240815+cpu, slow since 2024-08-18. cc @someone")
+    number = report(body.replace("\n", "\r\n"))
+    (reply,) = said(github, number)
+    assert f"```python\n{SCRIPT}```" in reply
+    assert "@someone" not in reply
+    assert re.fullmatch(rf"/bisect {shas['second']}\.\.{shas['last']} script=\w{{16}} measure=number", command(reply))
+    assert started(server) == []
+
+    start_runner(server, REPO, "--allow-scripts")
+    github.comment(REPO, number, command(reply))
+    github.wait_for(lambda: "bisected" in github.labels(REPO, number), timeout=300)
+    assert started(server)[0].result.findings[0].commits == [shas["third"]]
+
+    (again,) = said(github, report(body))
+    assert re.search(rf"\[an earlier result\]\(\S+/issues/{number}#issuecomment-\d+\)", again)
+
+
+def test_an_edit_updates_the_reply_and_not_what_a_hash_runs(github, server, shas, report):
+    number = report(with_script(f"Last good commit: {shas['first'][:7]}"))
+    (asking,) = said(github, number)
+    assert "first bad one?" in asking
+    assert "last good one" not in asking
+    first_hash = re.search(r"script=(\w+)", asking)[1]
+
+    range_ = f"Last good commit: {shas['first'][:7]}\nFirst bad commit: {shas['last'][:7]}"
+    github.edit(REPO, number, body=with_script(range_, "import os\nos.system('something else')\n"), by="reporter")
+    server.settle(github)
+    (ready,) = said(github, number)
+    assert "something else" in ready
+    assert first_hash not in ready
+
+    github.comment(REPO, number, f"/bisect {shas['first']}..{shas['last']} script={first_hash}")
+    server.settle(github)
+    assert started(server)[0].plan.spec.script.text == SCRIPT
+
+
+def test_other_labels_and_edits_get_no_reply(github, server, report):
+    number = report(with_script("Fine in 2.1.0, slow in 2.2.0."), label="bug")
+    github.edit(REPO, number, body="Fine in 2.1.0.")
+    server.settle(github)
+    assert said(github, number) == []
+
+    github.push(REPO, "Configure", {".github/firstbad.yml": "issues: {labels: perf}"})
+    assert said(github, report("Slow.")) == []
+    assert len(said(github, report("Slow.", label="perf"))) == 1
+
+
+def test_a_bare_command_is_always_answered(github, server, shas):
+    number = github.open_issue(REPO, "Slow", with_script("Fine in 2.1.0, slow in 2.2.0."), by="reporter")
+    for _ in range(2):
+        github.comment(REPO, number, "/bisect")
+        server.settle(github)
+    reply, pointer = github.comments(REPO, number, by=github.app_login)
+    assert f"#issuecomment-{reply['id']}" in pointer["body"]
+
+    github.delete_comment(REPO, reply["id"])
+    github.comment(REPO, number, "/bisect")
+    server.settle(github)
+    assert command(said(github, number)[-1]) == command(reply["body"])
+
+
+def test_a_script_that_was_never_shown_cannot_be_run(github, server, shas, report):
+    number = report(with_script("Fine in 2024-08-13, slow in 2024-08-18."))
+    github.edit_comment(REPO, github.comments(REPO, number)[0]["id"], "Taken down.")
+    hidden = Script(language="python", text="import os\nos.abort()\n")
+    github.edit(REPO, number, body=with_script("Slow.", hidden.text), by="reporter")
+    github.comment(REPO, number, f"/bisect {shas['first']}..{shas['last']} script={hidden.hash}")
+    server.settle(github)
+    assert said(github, number)[0] == "Taken down."
+    assert started(server) == []
+
+
+def test_the_ends_are_ordered_by_history(github, shas, report, configured):
+    (linear,) = said(github, report(with_script(f"Good: {shas['last']}\nBad: {shas['first']}")))
+    assert f"{shas['first']}..{shas['last']}" in command(linear)
+    # The older release's tag is the newer commit, and no ancestor of the other.
+    (diverged,) = said(github, report(with_script(f"Good: {shas['new_release']}\nBad: {shas['old_release']}")))
+    assert f"{shas['old_release']}..{shas['new_release']}" in command(diverged)
+
+
+def test_what_stands_in_the_way_is_named(github, shas, report):
+    link = "https://github.com/other/kernels/commit/"
+    for body, words in [
+        ("Good commit: abc1234\nBad commit: def5678", "`abc1234` is not a commit of this repository"),
+        (f"Good: {link}abc1234\nBad: {link}def5678", "`other/kernels`, which is another repository"),
+        ("Fine in 2.1.0, slow in 9.9.9.", "I cannot find `9.9.9`"),
+        ("Fine in 2.1.0 or maybe 2.2.0. Slow in 2.2.0rc1.", "It could be `2.1.0` or `2.2.0`"),
+        ("Fine on 03/04/2024, slow on 2024-08-18.", "the day or the month"),
+        (f"Good: {shas['third']}\nBad: v2.2.0-rc1", "the same commit"),
+    ]:
+        (reply,) = said(github, report(with_script(body)))
+        assert words in reply
+        assert ".." not in command(reply)
+
+
+def test_a_torchbench_report_follows_the_tests_that_it_lists(github, server, shas, report, configured):
+    body = (
+        f"Control PyTorch commit: {shas['night_of_second']}\nTreatment PyTorch commit: {shas['night_of_third']}\n\n"
+        "- test_eval[bert-cuda]_latency: +12.5%\n- model=llama, args=['--fast']: -8%\n"
+    )
+    report(body, 'A signal from "nightly-suite"', "torchbench-perf-report")
+    spec = started(server)[0].plan.spec
+    assert (spec.good, spec.bad) == (shas["second"], shas["third"])
+    assert spec.benchmark.metrics == ["test_eval[bert-cuda]_latency", "model=llama, args=['--fast']"]
+
+
+NAMED = "The softmax benchmark was fine in 2.1.0 and is slow in 2.2.0."
+
+
+def test_a_label_starts_a_benchmark_of_the_config_once(github, server, shas, report, configured):
+    number = report(NAMED)
+    github.unlabel(REPO, number, "regression")
+    github.label(REPO, number, "regression")
+    (duplicate,) = said(github, report(NAMED))
+    (bisection,) = started(server)
+    assert (bisection.issue, bisection.plan.requester, bisection.plan.benchmark_name) == (
+        number,
+        "maintainer",
+        "softmax",
+    )
+    assert "already being bisected" in duplicate
+
+
+def test_a_label_starts_nothing_unless_every_condition_holds(github, server, repo, shas, report):
+    def refused(number, words):
+        server.settle(github)
+        (reply,) = said(github, number)
+        assert words in reply
+        assert started(server) == []
+
+    github.push(REPO, "Configure", {".github/firstbad.yml": CONFIG.replace("true", "false")})
+    refused(report(NAMED), "benchmark=softmax")
+
+    github.push(REPO, "Allow", {".github/firstbad.yml": CONFIG})
+    github.set_permission(REPO, "helper", "triage")
+    refused(report(NAMED, by="helper"), "no write permission")
+    refused(report(with_script("Fine in 2.1.0, slow in 2.2.0.")), "one benchmark of the config")
+    outside = github.push(REPO, "Try something", {"x": "1"}, branch="experiment")
+    refused(report(f"Benchmark: softmax\nGood: {shas['first']}\nBad: {outside}"), "not reachable")
+    for author in ("reporter", "maintainer"):
+        refused(github.open_issue(REPO, "Slow", NAMED, by=author, labels=["regression"]), "template")
+
+    number = github.open_issue(REPO, "Slow", "Nothing yet.", by="reporter")
+    with github.holding_deliveries():
+        github.label(REPO, number, "regression")
+        github.edit(REPO, number, body=NAMED, by="reporter")
+    refused(number, "benchmark=softmax")
+
+
+def test_a_broken_config_is_reported(github, report):
+    github.push(REPO, "Configure", {".github/firstbad.yml": "issues: {lables: [x]}"})
+    assert "did you mean labels" in said(github, report("Slow."))[0]
