@@ -8,6 +8,8 @@ import click
 
 from runners.errors import InputError
 
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--repo", default=".", metavar="PATH_OR_URL", help="It may be bare, and is only read.  [default: .]")
@@ -42,7 +44,8 @@ from runners.errors import InputError
 @click.option("--work-dir", type=click.Path(file_okay=False, path_type=Path), help="[default: your cache folder]")
 @click.option("--disk-limit", default="50GiB", metavar="SIZE", help="For a repository's builds.  [default: 50GiB]")
 @click.option("--fresh", is_flag=True, help="Forget an unfinished search instead of going on with it.")
-@click.option("--json", "json_file", type=click.Path(dir_okay=False, path_type=Path), help="Write the result here.")
+@click.option("--json", "json_file", type=_FILE, help="Write the result here.")
+@click.option("--append-openxla", type=_FILE, help="Append each measured commit's medians to this OpenXLA file.")
 @click.argument("command", nargs=-1)
 def bisect(
     repo: str,
@@ -54,6 +57,7 @@ def bisect(
     disk_limit: str,
     fresh: bool,
     json_file: Path | None,
+    append_openxla: Path | None,
     **flags: Any,
 ) -> None:
     """Find the commit at which COMMAND's result changes.
@@ -69,21 +73,19 @@ def bisect(
     from runners.cli.display import print_report
     from runners.cli.local import bisect_here, local_host
     from runners.cli.request import spec_from
+    from runners.files import write_whole
+    from runners.measure import openxla
 
     spec = spec_from(good, bad, command, flags)
-    if json_file and not os.access(json_file if json_file.exists() else json_file.parent, os.W_OK):
-        raise InputError(f"--json: cannot write {json_file}; its folder is missing or read-only")
-    result, _ = bisect_here(spec, repo, local_host(work_dir, wrap, _size(disk_limit)), fresh=fresh)
+    for file in filter(None, (json_file, append_openxla)):  # Now, rather than after hours of searching.
+        if not os.access(file if file.exists() else file.parent, os.W_OK):
+            raise InputError(f"cannot write {file}; its folder is missing or read-only")
+    if append_openxla:
+        openxla.read_results(append_openxla)
+    result, observations = bisect_here(spec, repo, local_host(work_dir, wrap, disk_limit), fresh=fresh)
     if json_file:
-        json_file.write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        write_whole(json_file, result.model_dump_json(indent=2) + "\n")
     print_report(result, Console())
+    if append_openxla and result.verdict != "cancelled":  # The call that goes on appends it all.
+        openxla.append(append_openxla, openxla.entries_of(result, observations))
     raise SystemExit(0 if result.verdict == "found" else 1)
-
-
-def _size(text: str) -> int:
-    from pydantic import ByteSize, TypeAdapter, ValidationError
-
-    try:
-        return int(TypeAdapter(ByteSize).validate_python(text))
-    except ValidationError:
-        raise InputError(f"--disk-limit must be a size, such as 50GiB or 800MB, not {text}") from None

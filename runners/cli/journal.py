@@ -43,7 +43,7 @@ class Journal:
         """After a verdict, the same command starts afresh. Otherwise it goes on, with a new budget if that is spent."""
         if result.verdict == "budget-spent" or (result.verdict == "found" and result.range_left):
             self._append(_Row(spent=result.seconds))
-        elif result.verdict != "cancelled":
+        elif result.verdict not in ("cancelled", "error"):
             self._path.unlink(missing_ok=True)
 
     def _read(self) -> list[_Row]:

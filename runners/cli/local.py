@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
+from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from runners.cli.display import progress_display
 from runners.cli.journal import open_journal
@@ -22,12 +23,16 @@ from runners.records import Observation, Progress, Result
 from runners.spec import Spec
 
 
-def local_host(work_dir: Path | None, wrap: str = "", disk_limit: int = Host.disk_limit) -> Host:
+def local_host(work_dir: Path | None, wrap: str = "", disk_limit: str = str(Host.disk_limit)) -> Host:
     try:
         words = tuple(shlex.split(wrap))
     except ValueError as error:
         raise InputError(f"--wrap cannot be split into words: {error}") from None
-    return Host(work_dir or platformdirs.user_cache_path("firstbad"), platform.node(), words, disk_limit)
+    try:
+        limit = int(TypeAdapter(ByteSize).validate_python(disk_limit))
+    except ValidationError:
+        raise InputError(f"--disk-limit must be a size, such as 50GiB or 800MB, not {disk_limit}") from None
+    return Host(work_dir or platformdirs.user_cache_path("firstbad"), platform.node(), words, limit)
 
 
 def bisect_here(spec: Spec, repo: str, host: Host, *, fresh: bool = False) -> tuple[Result, list[Observation]]:

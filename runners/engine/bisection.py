@@ -1,20 +1,20 @@
 """Setting a bisection up, and summing it up."""
 
-import functools
 import os
 import platform
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from runners.builds import Revision, Workspace
+from runners.builds import Workspace
+from runners.engine.companions import follow
 from runners.engine.course import Course
 from runners.engine.lab import Lab, Ledger
 from runners.engine.lines import Territory
 from runners.engine.refine import Refiner
 from runners.engine.stage import Stages
 from runners.errors import InputError
-from runners.history import graph
+from runners.git import GitError
 from runners.history.mirror import Mirror
 from runners.history.ranges import resolve_range
 from runners.host import Host, Source
@@ -27,7 +27,7 @@ _UNITS = {"time": "s", "memory": "bytes"}
 _CANCELLED = Result(
     verdict="cancelled",
     reason="The search was stopped before it had an answer.",
-    next_step="Ask for the same bisection again to take it up.",
+    next_step="The same command again goes on from here. On GitHub, comment `/bisect retry`.",
 )
 
 
@@ -56,7 +56,7 @@ def bisect(
             report(Progress(activity="Fetching", builds=ledger.builds, runs=ledger.runs, seconds=ledger.seconds))
             course = _set_up(spec, source, host, companions, ledger, record, report, stack)
             ends, commits = (course.range.good, course.range.bad), len(course.mainline.commits) - 1
-            result = course.follow()
+            result = _verdict(course)
     except (Cancelled, InputError):
         if not host.cancel.is_set():  # Ctrl-C reaches git too, which then fails.
             raise
@@ -75,6 +75,17 @@ def bisect(
     )
 
 
+def _verdict(course: Course) -> Result:
+    try:
+        return course.follow()
+    except (GitError, OSError) as error:
+        return Result(
+            verdict="error",
+            reason=f"The machine could not go on: {error}",
+            next_step="Check its disk and the rights to its work folder, then ask for the same bisection again.",
+        )
+
+
 def _set_up(
     spec: Spec,
     source: Source,
@@ -91,16 +102,7 @@ def _set_up(
         ledger.notices.append(
             f"Good is no ancestor of bad, so the search starts at their merge base, {range_.base[:10]}."
         )
-    tips, companions = {}, {}
-    for name, companion in spec.benchmark.companions.items():
-        copy = Mirror(sources.get(name) or Source(companion.repo), mirror.folder / "companions")
-        tips[name], companions[name] = copy.resolve(companion.ref), copy.path
-
-    @functools.cache
-    def revision(commit: str) -> Revision:
-        moment = graph.commit_time(mirror.path, commit) if tips else 0
-        return Revision(commit, tuple((name, graph.as_of(companions[name], tip, moment)) for name, tip in tips.items()))
-
+    companions, revision = follow(mirror, spec.benchmark, sources)
     workspace = Workspace(mirror.folder, mirror.path, spec.benchmark, host, mirror.source, companions)
     stack.enter_context(workspace)
     stages = Stages(Lab(spec.benchmark, host, workspace, Meter(spec, workspace, host, stack), ledger, record), report)

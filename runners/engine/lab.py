@@ -72,10 +72,11 @@ class Lab:
 
     def run(self, line: Line, commit: str, metric: str = "", purpose: str = "") -> None:
         self._check()
+        started = time.monotonic()
         try:
             expected = self._expected(line)
             if isinstance(expected, Reading):  # There is nothing to compare with.
-                self._write_run(line, commit, metric, purpose, expected, 0.0)
+                self._write_run(line, commit, metric, purpose, expected, time.monotonic() - started)
                 return
             place, started = self._prepare(line.revision(commit))
         except BuildLost as lost:

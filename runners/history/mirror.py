@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def folder_for(work_dir: Path, url: str) -> Path:
 
 
 class Mirror:
-    """Any number of processes may share one. Nothing is fetched until a commit is asked for."""
+    """Any number of processes may share one. Nothing is downloaded until a commit is asked for."""
 
     def __init__(self, source: Source, work_dir: Path) -> None:
         self.source = Source(locate(source.url), source.token)
@@ -47,8 +48,8 @@ class Mirror:
         self.folder.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self.folder / "mirror.lock")
         with self._lock:
-            if not (self.path / "objects").exists():
-                git(self.folder, "init", "--quiet", "--bare", "--template=", self.path.name)
+            if not self.path.exists():
+                self._create()
 
     def resolve(self, ref: str) -> str:
         """The full sha of a ref, or of a version or date, with its history in the mirror."""
@@ -56,6 +57,15 @@ class Mirror:
         if sha and (commit := self._obtain(sha)):
             return commit
         raise InputError(f"{ref} names no commit of {self.source.url}; give a branch, a tag or a sha")
+
+    def _create(self) -> None:
+        draft = self.path.with_suffix(".draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        if is_local(self.source.url):  # A clone links the objects, where a fetch would pack them all again.
+            git(self.folder, "clone", "--quiet", "--bare", "--template=", "--", self.source.url, draft.name)
+        else:
+            git(self.folder, "init", "--quiet", "--bare", "--template=", draft.name)
+        draft.rename(self.path)
 
     def _look_up(self, ref: str) -> str | None:
         # A local repository also knows `origin/main`, `HEAD@{1}` and commits on no branch.
@@ -94,6 +104,7 @@ class Mirror:
             git(
                 self.path,
                 *("-c", "gc.auto=0", "-c", "maintenance.auto=false"),  # Checkouts borrow these objects.
+                *("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=300"),  # A dead connection never ends.
                 *("fetch", "--quiet", "--prune", "--no-tags", "--update-shallow", "--no-recurse-submodules"),
                 *("--", self.source.url, *refspecs),
                 env=credentials(self.source.url, self.source.token()),
