@@ -15,10 +15,11 @@ from runners.builds.downloads import data_folder
 from runners.builds.keys import key_of
 from runners.builds.sandbox import Sandbox
 from runners.builds.shadow import hiding_installed_copy
-from runners.builds.submodules import Repository, Submodules
+from runners.builds.submodules import Repository, Submodules, join_url
 from runners.builds.types import BuildOutcome, Revision
 from runners.errors import InputError
 from runners.git import git
+from runners.history.access import is_local
 from runners.host import Host, Source
 from runners.process import Finished, clean_environment
 from runners.spec import Benchmark
@@ -86,30 +87,29 @@ class Builder:
     def build(self, revision: Revision, folder: Path, notes: Path) -> BuildOutcome:
         """One attempt. `notes` is a folder of our own that lasts as long as `folder` does."""
         started = time.monotonic()
-        try:
-            self.lay_out(revision, folder, notes)
-        except InputError as error:
-            return BuildOutcome(False, time.monotonic() - started, str(error))
         env = self.environment(revision, folder)
         if self._benchmark.incremental:
             env = through_ccache(env, links=self._root / "compilers", store=self._sandbox.path / "ccache", tree=folder)
-        deadline = time.monotonic() + self._benchmark.build_timeout
-        for step, line, checkout in self._steps(revision, folder):
-            with hiding_installed_copy(checkout, folder / "env", self._python, env) as variables:
-                self._sandbox.share(folder / "env")
-                done = self._sandbox.shell(line, checkout, variables, deadline - time.monotonic())
-            if done.code or done.timed_out:
-                return BuildOutcome(False, time.monotonic() - started, self.log(step, done), timed_out=done.timed_out)
+        left = self._benchmark.build_timeout
+        try:
+            for step, line, checkout in self._steps(revision, folder, notes):
+                with hiding_installed_copy(checkout, folder / "env", self._python, env) as variables:
+                    self._sandbox.share(folder)
+                    done = self._sandbox.shell(line, checkout, variables, left)
+                if done.code or done.timed_out:
+                    log = self.log(step, done)
+                    return BuildOutcome(False, time.monotonic() - started, log, timed_out=done.timed_out)
+                left -= done.seconds
+        except InputError as error:
+            return BuildOutcome(False, time.monotonic() - started, str(error))
         return BuildOutcome(True, time.monotonic() - started)
 
-    def lay_out(self, revision: Revision, folder: Path, notes: Path) -> None:
+    def lay_out(self, revision: Revision, folder: Path, notes: Path) -> Checkouts:
+        """The environment and the target's own files."""
         checkouts = Checkouts(self._sandbox, self.submodules if self._benchmark.submodules else None, notes)
         checkouts.write(self.target, revision.commit, folder / "src", dict(revision.submodules))
-        for name, commit in revision.companions:
-            companion = Repository(self._companion_mirrors[name], self._companion_url(name))
-            checkouts.write(companion, commit, folder / "companions" / name, {})
         environment.create(folder / "env", self._python)
-        self._sandbox.share(folder)
+        return checkouts
 
     def log(self, step: str, done: Finished) -> str:
         limit = format_duration(self._benchmark.build_timeout)
@@ -117,19 +117,28 @@ class Builder:
         output = [text.strip()[-_LOG_LENGTH // 2 :] for text in (done.stdout, done.stderr)]
         return "\n".join(filter(None, [*output, f"{step} {ending}."]))
 
-    def _steps(self, revision: Revision, folder: Path) -> Iterator[tuple[str, str, Path]]:
+    def _steps(self, revision: Revision, folder: Path, notes: Path) -> Iterator[tuple[str, str, Path]]:
+        """The name, line and folder of each command, with what it needs checked out."""
         recipe = self._benchmark
-        if revision.prebuilt:
+        checkouts = self.lay_out(revision, folder, notes)
+        if revision.prebuilt:  # Most commits have no binary, and need none of the rest.
             yield "The prebuilt command", recipe.prebuilt or "false", folder / "src"
-        elif recipe.build:
+        checkouts.write_submodules(self.target, revision.commit, folder / "src", dict(revision.submodules))
+        for name, commit in revision.companions:
+            companion = Repository(self._companion_mirrors[name], self._companion_url(name))
+            checkouts.write(companion, commit, folder / "companions" / name, {})
+            checkouts.write_submodules(companion, commit, folder / "companions" / name, {})
+        if recipe.build and not revision.prebuilt:
             yield "The build", recipe.build, folder / "src"
-        for name, companion in recipe.companions.items():
-            if companion.build and name in dict(revision.companions):
-                yield f"The build of {name}", companion.build, folder / "companions" / name
+        for name, each in recipe.companions.items():
+            if each.build and name in dict(revision.companions):
+                yield f"The build of {name}", each.build, folder / "companions" / name
 
     def _companion_url(self, name: str) -> str:
         repo = self._benchmark.companions[name].repo
-        return str(Path(repo).resolve()) if Path(repo).exists() else repo
+        if not is_local(self.target.url) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", repo):
+            return join_url(self.target.url, f"../../{repo}")
+        return str(Path(repo).expanduser().resolve()) if is_local(repo) else repo
 
 
 @cache

@@ -43,7 +43,7 @@ class Checkouts:
         index = self.indexes / key_of(str(folder))
         git_dir = Path(git(repository.mirror, "rev-parse", "--absolute-git-dir"))
         env = {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(index)}
-        links = gitlinks(git(git_dir, "ls-tree", "-rz", commit))
+        links = gitlinks(git(git_dir, "ls-tree", "-rz", commit)) if moved or index.exists() else {}
         if index.exists():
             for gone in gitlinks(git(folder, "ls-files", "-sz", env=env)).keys() - links.keys():
                 refuse_links(folder / gone)
@@ -55,12 +55,14 @@ class Checkouts:
             git(folder, "update-index", "--cacheinfo", f"160000,{moved[path]},{path}", env=env)
         _write_git_dir(folder / ".git", git_dir, commit, repository.url)
         shutil.copy2(index, folder / ".git/index")
-        if self.submodules and links:
-            for path, inner, pinned in self.submodules.of(repository, commit, {**links, **moved}):
-                within = {
-                    name.removeprefix(f"{path}/"): sha for name, sha in moved.items() if name.startswith(f"{path}/")
-                }
-                self.write(inner, pinned, folder / path, within)
+
+    def write_submodules(self, repository: Repository, commit: str, folder: Path, moved: Mapping[str, str]) -> None:
+        if not self.submodules:
+            return
+        for path, inner, pinned in self.submodules.of(repository, commit, moved):
+            within = {name.removeprefix(f"{path}/"): sha for name, sha in moved.items() if name.startswith(f"{path}/")}
+            self.write(inner, pinned, folder / path, within)
+            self.write_submodules(inner, pinned, folder / path, within)
 
 
 def _write_git_dir(folder: Path, mirror: Path, commit: str, url: str) -> None:

@@ -42,6 +42,8 @@ class Sandbox:
             with suppress(FileNotFoundError):
                 made = (probe / "made").lstat()
                 self._guest = (made.st_uid, made.st_gid) if made.st_uid != os.geteuid() else None
+        if self._guest and os.geteuid() and self._guest[1] not in (os.getegid(), *os.getgroups()):
+            raise InputError(f"--wrap runs commands in group {self._guest[1]}; add the runner's user to that group")
 
     def environment(self) -> dict[str, str]:
         env = {"FIRSTBAD_SANDBOX": str(self.path)}
@@ -65,10 +67,10 @@ class Sandbox:
         if not self._guest:
             return
         user, group = self._guest
-        if os.geteuid() and group not in os.getgroups():
-            raise InputError(f"--wrap runs commands in group {group}; add the runner's user to that group")
         for path, found in walk(folder):
-            if found.st_uid != os.geteuid() or stat.S_ISLNK(found.st_mode):
+            # A second name for a file of ours elsewhere is not ours to give away.
+            plain = stat.S_ISDIR(found.st_mode) or (stat.S_ISREG(found.st_mode) and found.st_nlink == 1)
+            if found.st_uid != os.geteuid() or not plain:
                 continue
             if os.geteuid():
                 os.chown(path, -1, group, follow_symlinks=False)

@@ -58,11 +58,13 @@ class Submodules:
         self._source = source
         self._mirrors: dict[str, Mirror] = {}
 
-    def of(self, parent: Repository, commit: str, links: Mapping[str, str]) -> Iterator[tuple[str, Repository, str]]:
+    def of(self, parent: Repository, commit: str, moved: Mapping[str, str]) -> Iterator[tuple[str, Repository, str]]:
         """The path, mirror and commit of each submodule that `git submodule update` would check out."""
-        for path, declared in _declared(parent.mirror, commit).items():
-            if declared.wanted and path in links:
-                yield path, self._obtain(parent, path, declared, [links[path]]), links[path]
+        wanted = {path: each for path, each in _declared(parent.mirror, commit).items() if each.wanted}
+        links = gitlinks(git(parent.mirror, "ls-tree", "-rz", commit)) if wanted else {}
+        for path in sorted(wanted.keys() & links.keys()):
+            pinned = moved.get(path, links[path])
+            yield path, self._obtain(parent, path, wanted[path], [pinned]), pinned
 
     def find(self, parent: Repository, commit: str, path: str, commits: Sequence[str]) -> Repository:
         """The submodule at `path`, which may lie within another, with `commits` in its mirror."""

@@ -116,6 +116,7 @@ class Workspace:
         newest = Revision(commits[-1])
         with self._temporary() as entry:
             self._builder.lay_out(newest, entry.folder, entry.notes)
+            self._sandbox.share(entry.folder)
             env = self._builder.environment(newest, entry.folder)
             line, timeout = self._benchmark.prebuilt_list, self._benchmark.build_timeout
             done = self._sandbox.shell(line, entry.folder / "src", env, timeout)
@@ -173,10 +174,10 @@ class Workspace:
                     outcome = self._builder.build(revision, stage, self._tree.notes)
                     if outcome.ok:
                         self._tree.copy_to(entry.folder)
-                        self._sandbox.share(entry.folder)
             else:
                 outcome = self._builder.build(revision, entry.folder, entry.notes)
             if outcome.ok:
+                self._sandbox.share(entry.folder)
                 entry.finish()
                 self._held[revision] = entry
                 unless_built.pop_all()

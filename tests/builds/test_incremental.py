@@ -1,7 +1,7 @@
 import pytest
 
 from runners.builds import Revision
-from tests.support.builds import needs, output_of, workspace
+from tests.support.builds import needs, needs_python_headers, output_of, workspace
 
 MAKEFILE = """app: main.o value.o
 \tcc -o app $^
@@ -51,6 +51,7 @@ def test_a_clean_build_comes_from_the_compiler_cache(repo, tmp_path, programs):
 
 
 @needs("cc")
+@needs_python_headers
 @pytest.mark.parametrize("install", ["pip install --no-build-isolation .", "pip install --no-build-isolation -e ."])
 def test_an_installation_never_shows_another_commit(repo, tmp_path, install):
     files = {"setup.py": SETUP, "native.c": EXTENSION, "demo/__init__.py": ""}

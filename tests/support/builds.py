@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import sysconfig
 import threading
 import time
 from pathlib import Path
@@ -15,6 +16,7 @@ from runners.builds import Revision, Workspace
 from runners.history.mirror import Mirror
 from runners.host import Host, Source
 from runners.spec import Benchmark
+from tests.support.commands import firstbad
 
 OUR_PYTHON = {"VIRTUAL_ENV": "", "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin"}
 """Variables under which commits see the packages of the Python that runs the tests."""
@@ -30,6 +32,11 @@ SETPRIV = "setpriv --reuid nobody --regid nogroup --clear-groups --no-new-privs 
 def needs(*programs):
     missing = [program for program in programs if not shutil.which(program)]
     return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
+
+
+needs_python_headers = pytest.mark.skipif(
+    not Path(sysconfig.get_path("include"), "Python.h").exists(), reason="needs Python's C headers"
+)
 
 
 def workspace(repo, work_dir, *, host=None, source=None, **recipe):
@@ -108,3 +115,12 @@ class NvidiaSmi:
         draft = self._program.with_suffix(".draft")
         draft.write_text(json.dumps(state))
         draft.rename(self._program.with_suffix(".json"))
+
+
+def bisection(*arguments, folder):
+    """The result of the real `firstbad bisect`, whose commits see our packages. `arguments` end in the command."""
+    output = folder / "result.json"
+    done = firstbad("bisect", "--json", output, "--work-dir", folder / "work", *arguments, env=OUR_PYTHON)
+    assert done.returncode in (0, 1), done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return json.loads(output.read_text())
