@@ -8,6 +8,7 @@ from runners.history.messages import pull_request_of
 _LINES = re.IGNORECASE | re.MULTILINE
 _SHA = r"([0-9a-f]{7,40})\b"
 _PULL = r"(?:(?:PR|pull request) *)?(?:(?:[\w.-]+/[\w.-]+)?#|GH-|https?://\S+/pull/)(\d{1,9})\b"
+_TELLTALES = ("revert", "reland", "re-land", "reappl", "re-appl", "phabricator diff", "picked from")
 _TAGS = r"(?:\[[^\]]*\] *)*"
 
 _LINK = re.compile(
@@ -62,6 +63,11 @@ class Claims:
     picked_shas: tuple[str, ...]
     picked_pulls: tuple[int, ...]
 
+    @property
+    def untitled(self) -> bool:
+        """A merge whose message gives the pull request's number and not its title."""
+        return bool(_MERGE.match(self.about))
+
 
 def without_numbers(title: str) -> str:
     return _NUMBERS.sub("", title.strip())
@@ -90,6 +96,13 @@ def read_claims(message: str) -> Claims:
     own = title.removesuffix(f"(#{pull})").strip()
     inner, depth, relands = unwrap(own)
 
+    diffs = _DIFF.findall(body)
+    site = links[-1][0] if links else ""
+    picked_pulls = _picked_pulls(title, body, [number for _, number in links])
+    lowered = message.lower()
+    if not any(word in lowered for word in _TELLTALES):
+        body = ""  # most messages are long and say none of this, and searching them is slow
+
     # A squashed pull request lists its own commits, whose reverts are its private affair.
     said = body if depth else re.split(r"^\* ", body, maxsplit=1, flags=re.MULTILINE)[0]
     shas = _REVERTED_SHA.findall(said) + (re.findall(rf"^(?:commit )?{_SHA}", inner) if depth else [])
@@ -104,16 +117,16 @@ def read_claims(message: str) -> Claims:
         title=title,
         about=without_numbers(inner),
         pull=pull,
-        site=links[-1][0] if links else "",
+        site=site,
         reverts=reverts,
         removes=depth % 2 == 1 if depth else reverts and not relands,
         relands=relands,
-        partial=bool(_PARTIAL.search("\n".join([title.partition('"')[0], *_revert_lines(said)]))),
+        partial=bool((_PARTIAL.search if reverts else _PARTIAL.match)(_revert_words(title, said))),
         shas=tuple(sha.lower() for sha in shas),
         names=(*(f"#{number}" for number in pulls), *_REVERTED_DIFF.findall(f"{subject}\n{said}")),
-        own_names=(*([f"#{pull}"] if pull else []), *_DIFF.findall(body)),
+        own_names=(*([f"#{pull}"] if pull else []), *diffs),
         picked_shas=tuple(sha.lower() for sha in _PICKED_SHA.findall(body)),
-        picked_pulls=() if reverts else _picked_pulls(title, body),
+        picked_pulls=() if reverts else picked_pulls,
     )
 
 
@@ -122,13 +135,14 @@ def _merged_title(body: str) -> str:
     return re.sub(r"^\d+: (.*) r=\S+ a=\S+$", r"\1", body.strip().partition("\n")[0])
 
 
-def _revert_lines(body: str) -> list[str]:
-    """Not the line in which PyTorch's bot quotes someone's reason."""
-    return re.findall(r"^(?:This|Reverts|Partial)\b.*", body, _LINES)
+def _revert_words(title: str, body: str) -> str:
+    """Neither the quoted title, nor the line in which PyTorch's bot quotes someone's reason."""
+    return "\n".join([title.partition('"')[0], *re.findall(r"^(?:This|Reverts|Partial(?:ly)?)\b.*", body, _LINES)])
 
 
-def _picked_pulls(title: str, body: str) -> tuple[int, ...]:
+def _picked_pulls(title: str, body: str, linked: list[str]) -> tuple[int, ...]:
     """Every pull request that this commit would be a copy of, were it on a release branch."""
     trailing = re.findall(r"\d+", title.removeprefix(without_numbers(title)))
-    named = _PICKED_PULL.findall(f"{title}\n{body}") + _SQUASHED_PULL.findall(body)
-    return tuple(map(int, [*trailing, *named, *(number for _, number in _LINK.findall(body))]))
+    text = f"{title}\n{body}".lower()
+    named = _PICKED_PULL.findall(text) if "cherry" in text or "backport" in text else []
+    return tuple(map(int, [*trailing, *named, *_SQUASHED_PULL.findall(body), *linked]))

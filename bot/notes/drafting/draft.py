@@ -119,7 +119,7 @@ class _Run:
                 self._report.add("No commit of the range: kept, and listed as the row says", label)
                 if row["title"].strip() or row.get("new_title", "").strip():
                     rows[name if name and name not in rows else f"row {at}"] = row
-        groups = joined(rows, finder, self._shipped, self._report)
+        groups = joined(rows, finder, references, self._shipped, self._report)
         return [bullet(members, rows, references, self._shipped, self._classifier) for members in groups.values()]
 
     def _folded(self, found: Bullet) -> Bullet:

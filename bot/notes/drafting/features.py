@@ -7,17 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-import aiohttp
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from bot.github.client import token_client
 from bot.github.errors import GitHubError
 from bot.notes.drafting.folder import STATE, read_text
 from bot.notes.drafting.history import Change
 from bot.notes.drafting.origin import Origin, api_url, find_token
 from bot.notes.drafting.report import Report
 from bot.notes.pull import PullRequest
-from bot.notes.pulls import fetch_pulls
 from runners.errors import InputError
 from runners.typed import explain
 
@@ -84,6 +81,12 @@ class _Cache:
                     self.pulls.update(batch.pulls)
 
     async def fetch(self, numbers: Iterable[int], token: str) -> None:
+        # Imported here, since they are slow to load and a draft from git alone needs none.
+        import aiohttp
+
+        from bot.github.client import token_client
+        from bot.notes.pulls import fetch_pulls
+
         async with aiohttp.ClientSession() as session:
             async for pulls in fetch_pulls(token_client(session, token, api_url()), self._repo, numbers):
                 self.pulls.update(pulls)
@@ -133,7 +136,7 @@ def _as_landed(change: Change, pull: PullRequest | None) -> PullRequest:
     files = change.files or pull.files
     return replace(
         pull,
-        title=claims.about if not claims.removes else claims.title,
+        title=pull.title if claims.untitled else claims.title if claims.removes else claims.about,
         number=claims.pull or pull.number,
         body=f"{change.body}\n{pull.body}",
         files=files,

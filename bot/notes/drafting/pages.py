@@ -46,6 +46,8 @@ def as_text(title: str) -> str:
 
 
 def _word(word: str, *, first: bool) -> str:
+    if word.isalnum():
+        return word
     if not first and (_OPERATOR.fullmatch(word) or re.fullmatch(r"[-+=]+|\d+[.)]", word)):
         return word
     if not word.isprintable():

@@ -13,7 +13,7 @@ from bot.notes.drafting.report import Report
 from bot.notes.drafting.shipped import Shipped
 from bot.notes.names import BREAKING, NOT_USER_FACING, TOPICS, UNCATEGORIZED, UNTOPICED, name_key
 
-_KINDS = {"reverted": "cancelled by reverts", "backported": "in the previous release", "merge": "bare merges"}
+_KINDS = {"reverted": "cancelled by reverts", "backported": "in the previous release", "merge": "only merging others"}
 
 
 def review_history(rows: Mapping[str, Row], shipped: Shipped, report: Report) -> None:

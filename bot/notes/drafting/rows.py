@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from bot.notes.classify import Classifier
-from bot.notes.drafting.claims import read_claims, without_numbers
+from bot.notes.drafting.claims import unwrap, without_numbers
 from bot.notes.drafting.commitlist import ACCEPTERS, SKIP, Row, is_skipped
 from bot.notes.drafting.history import Change
 from bot.notes.drafting.pages import Bullet, as_text
@@ -24,8 +24,12 @@ def first_rows(
     changes: Sequence[Change], pulls: Mapping[str, PullRequest], shipped: Shipped, classifier: Classifier, site: str
 ) -> dict[str, Row]:
     rows = {}
+    opening = {shipped.joins.get(change.sha): change.claims.title for change in reversed(changes)}
     for change in changes:
-        pull = pulls[change.sha]
+        pull, title = pulls[change.sha], change.claims.title
+        if change.claims.untitled and not change.claims.reverts:
+            title = opening.get(change.sha, title) if pull.title == change.claims.about else pull.title
+            pull = replace(pull, title=title)
         first = shipped.relands.get(change.sha)
         category, topic = _classify([pull, pulls[first.sha]] if first else [pull], classifier)
         home = change.claims.site or site
@@ -33,7 +37,7 @@ def first_rows(
             "commit_hash": change.sha,
             "category": SKIP if change.sha in shipped.skips else category,
             "topic": topic,
-            "title": change.claims.title,
+            "title": title,
             "files_changed": " ".join(pull.files),
             "pr_link": f"{home}/pull/{pull.number}" if home and pull.number else "",
             "author": pull.author or change.author,
@@ -73,10 +77,13 @@ class References:
         return f"[{key}]({url})" if key and url else key
 
 
-def joined(rows: Mapping[str, Row], finder: RowFinder, shipped: Shipped, report: Report) -> dict[str, list[str]]:
+def joined(
+    rows: Mapping[str, Row], finder: RowFinder, references: References, shipped: Shipped, report: Report
+) -> dict[str, list[str]]:
     """Each row that has a bullet, with itself and the rows that join it."""
     listed = {sha: row for sha, row in rows.items() if not is_skipped(row)}
     targets: dict[str, str] = {}
+    namesakes: dict[tuple[str, ...], str] = {}
     for sha, row in listed.items():
         if cell := row["merge_into"].strip():
             target = finder.by_pull(cell) or finder.by_hash(cell) or next(iter(finder.by_title(cell)), None)
@@ -85,6 +92,11 @@ def joined(rows: Mapping[str, Row], finder: RowFinder, shipped: Shipped, report:
                 targets[sha] = target
             else:
                 report.add("merge_into names no listed row, so this has its own bullet", f"{sha[:10]} {row['title']}")
+        elif not references.key(sha, row).startswith("#"):
+            # Commits pushed under one title would give one bullet several times over.
+            alike = tuple(row.get(column, "") for column in ("category", "topic", "title", "new_title"))
+            if namesakes.setdefault(alike, sha) != sha:
+                targets[sha] = namesakes[alike]
     groups: dict[str, list[str]] = defaultdict(list)
     for sha in listed:
         leader, seen = sha, {sha}
@@ -118,8 +130,8 @@ def bullet(
 
 def _title(written: str, first_landing: Change | None) -> str:
     """Readers never saw a change go in and out, so a reland is told under the title of the change."""
-    claims = read_claims(written)
-    if claims.removes or not (claims.reverts or claims.relands):
+    inner, reverts, relands = unwrap(without_numbers(written))
+    if reverts % 2 or not (reverts or relands):
         return without_numbers(written)
-    says_nothing = claims.about.startswith("Merge ") or not re.search(r"[^\W\d]{3}", claims.about)
-    return first_landing.claims.about if first_landing and says_nothing else claims.about
+    says_nothing = inner.startswith("Merge ") or not re.search(r"[^\W\d]{3}", inner)
+    return first_landing.claims.about if first_landing and says_nothing else without_numbers(inner)

@@ -163,7 +163,7 @@ def _tell(story: _Story, backported: Mapping[str, Change], shipped: Shipped) -> 
             skip = Skip("reverted", f"cancels with {steps[0][0].sha[:10]}", change.sha)
         shipped.skips[change.sha] = skip
     if news:
-        leader = next((change for change in news if change.claims.pull), news[0])
+        leader = min(news, key=lambda change: (not change.claims.pull, len(change.parents) < 2))
         shipped.joins.update({change.sha: leader.sha for change in news if change is not leader})
         if last_turn and story.present and steps[0][1]:
             shipped.relands[leader.sha] = steps[0][0]

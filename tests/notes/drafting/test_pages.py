@@ -172,3 +172,9 @@ def test_any_title_stays_text_and_its_bullet_keeps_its_reference(title):
 def test_a_page_is_put_together_as_it_was(lines):
     text = "\n".join(lines) + "\n"
     assert str(Document(text)) == text
+
+
+def test_commits_pushed_under_one_title_share_a_bullet(release):
+    first, second = release.land("Sync the examples"), release.land("Sync the examples")
+    release.draft()
+    assert release.bullets() == [f"Sync the examples ({first[:10]}, {second[:10]})"]

@@ -216,6 +216,15 @@ def test_a_merged_pull_request_has_one_bullet(release, subject):
     assert release.bullets() == []
 
 
+def test_a_merge_with_no_title_takes_its_first_commits(release):
+    release.branch("work")
+    release.land("Fix the cache (#1)")
+    release.land("Answer the review")
+    release.merge("work", "Merge pull request #1 from ada/work")
+    assert "circle" not in release.draft().brief()
+    assert "## Bug Fixes\n\n- Fix the cache (#1)\n" in release.read()
+
+
 def test_githubs_revert_of_a_merged_pull_request_cancels_every_row(release):
     _, merge = pull(release, 1, "Fix the cache")
     release.branch("undo")
