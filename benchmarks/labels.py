@@ -114,7 +114,7 @@ def speed(rows: Sequence[Row], count: int = 10_000) -> None:
         f"\ntraining on {count:,} rows: {cpu:.1f} s CPU, {wall:.1f} s wall; the model has {len(content) / 1e6:.1f} MB"
     )
     model = Model.loads(content)
-    many = [file for row in grown for file in row.files][:3000]
+    many = tuple(file for row in grown for file in row.files)[:3000]
     cases = {"as they are": [row.files for row in grown[:500]], "3,000 files each": [many] * 500}
     for name, lists in cases.items():
         wall, cpu = time.perf_counter(), time.process_time()

@@ -12,7 +12,7 @@ _Words = Annotated[tuple[_Word, ...], BeforeValidator(lambda value: [value] if i
 _Prefix = Annotated[str, StringConstraints(pattern=r"\S", max_length=40)]
 
 _TESTS = ("test/", "tests/", "test_*", "*_test.*", "conftest.py")
-_DOCS = ("docs/", "doc/", "*.md", "*.rst")
+_DOCS = ("docs/", "doc/", "examples/", "*.md", "*.rst")
 _TOOLING = ("/.*", "tox.ini", "noxfile.py", "CODEOWNERS")
 
 _DEFAULT_TOPICS: dict[str, dict[str, Any]] = {
@@ -55,10 +55,10 @@ _DEFAULT_TOPICS: dict[str, dict[str, Any]] = {
     "devs": {"prefixes": ["build", "bld"]},
     "not user facing": {
         "labels": ["skip changelog", "skip news"],
-        "prefixes": ["chore", "ci", "test", "tests", "tst", "refactor", "style", "maint", "mnt"],
+        "prefixes": ["chore", "ci", "test", "tests", "tst", "refactor", "style", "maint", "mnt", "release"],
         "tags": ["ci", "test", "tests", "refactor", "nfc"],
         "paths": _TESTS + _TOOLING,
-        "verbs": ["refactor"],
+        "verbs": ["refactor", "bump", "prep for", "prepare release", "update version"],
     },
     "security": {"labels": ["security"], "prefixes": ["security"], "tags": ["security"]},
 }

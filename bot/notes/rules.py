@@ -96,8 +96,8 @@ class Rules:
             votes[names[0]] += 1
         if not votes or pull.changed_files > len(pull.files):
             return None
-        name, count = votes.most_common(1)[0]
-        return Choice(name, "rule", f"Its paths match {count:,} of the {_files(len(pull.files))}.")
+        name = max(self.vocabulary.rules, key=lambda name: votes[name])  # a tie goes by the order of the topics
+        return Choice(name, "rule", f"Its paths match {votes[name]:,} of the {_files(len(pull.files))}.")
 
 
 def _files(count: int) -> str:

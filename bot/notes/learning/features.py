@@ -1,11 +1,12 @@
 """What the model sees of a pull request."""
 
 import math
+import posixpath
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from pathlib import PurePosixPath
+from functools import lru_cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,11 +33,14 @@ _FAMILIES = {
 }
 """Each family is scaled to this length, so that many letters or files do not drown a tag."""
 
-_CUE = 0.5
+_CUE = 0.7
 _CUES = {
-    "fix": "fix bug bugfix crash incorrect wrong segfault overflow leak race regression broken correct prevent hang",
-    "docs": "doc docstring docstr documentation document documented readme tutorial example typo spelling rst markdown",
-    "speed": "perf performance speed speedup fast faster optimize optimization vectorize overhead slow latency tuning",
+    "fix": "fix bug bugfix crash incorrect wrong segfault overflow leak race regression broken correct prevent hang"
+    " error handle avoid nan",
+    "docs": "doc docstring docstr documentation document documented readme tutorial example typo spelling rst markdown"
+    " docblock md comment description",
+    "speed": "perf performance speed speedup fast faster optimize optimization vectorize overhead slow latency tuning"
+    " efficient",
     "deprecate": "deprecate deprecation obsolete",
     "remove": "remove delete drop retire",
     "new": "add support implement introduce new enable expose allow feat feature",
@@ -45,11 +49,11 @@ _CUES = {
     "version": "bump upgrade update pin version",
     "break": "bc break incompatible default",
     "report": "log logging logger debug warn warning message print",
-    "check": "error check validate raise handle avoid assert",
 }
 """Words of one meaning share a feature, so that a rare topic is learned from few examples."""
 
 
+@lru_cache(4096)
 def _stem(word: str) -> str:
     for ending in ("ations", "ation", "ing", "ed", "es", "s", "e"):
         if word.endswith(ending) and len(word) - len(ending) >= 3:
@@ -60,6 +64,12 @@ def _stem(word: str) -> str:
 def _words(text: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
     return [_stem(word) for word in re.findall(r"[^\W_]+\+*", spaced.lower())]
+
+
+@lru_cache(2048)
+def _letter_runs(word: str) -> tuple[str, ...]:
+    padded = f" {word} "
+    return tuple(padded[at : at + n] for n in (3, 5) for at in range(len(padded) - n + 1))
 
 
 _CUE_OF = {word: cue for cue, words in _CUES.items() for word in _words(words)}
@@ -77,14 +87,13 @@ def _title_tokens(title: str) -> dict[str, list[str]]:
     parts = parse_title(title)
     tags = [*parts.tags, parts.prefix] if parts.prefix else list(parts.tags)
     words, subject = _words(title), _words(parts.subject)
-    padded = [f" {word} " for word in re.findall(r"\w+", title.lower())]
     return {
         "word": words,
         "pair": [f"{first} {second}" for first, second in pairwise(subject)],
         "tag": [*tags, *" ".join(tags).split()] or [""],
         "first": tags[:1] or [""],
         "verb": subject[:1],
-        "chars": [word[at : at + n] for word in padded for n in (2, 3, 4, 5) for at in range(len(word) - n + 1)],
+        "chars": [run for word in re.findall(r"\w+", title.lower()) for run in _letter_runs(word)],
         "cue": [_CUE_OF[word] for word in words if word in _CUE_OF]
         + [f"leading {_CUE_OF[word]}" for word in subject[:1] if word in _CUE_OF],
     }
@@ -95,9 +104,10 @@ def _file_features(files: Sequence[str]) -> Features:
     places: Counter[str] = Counter()
     names: Counter[str] = Counter()
     for file in sample:
-        path = PurePosixPath(file[:_TITLE_LIMIT])
-        places.update({"/".join(path.parts[:depth]) for depth in range(1, 6)} | {f"*{path.suffix}"})
-        names.update(set(_words(" ".join([*path.parts[-3:-1], path.stem]))))
+        path = file[:_TITLE_LIMIT]
+        stem, suffix = posixpath.splitext(path)
+        places.update([*accumulate(path.split("/")[:5], "{}/{}".format), f"*{suffix}"])
+        names.update(list(dict.fromkeys(_words(" ".join(stem.split("/")[-3:])))))
     # That every file is a test says far more than that one is.
     shared = [token for counts in (places, names) for token, count in counts.items() if count == len(sample)]
     return {
@@ -124,10 +134,14 @@ class Encoder:
 
     @classmethod
     def fit(cls, history: Sequence[Features]) -> "Encoder":
-        seen = Counter((family, token) for features in history for family in features for token in features[family])
+        seen: dict[str, Counter[str]] = defaultdict(Counter)
+        for features in history:
+            for family, tokens in features.items():
+                seen[family].update(tokens.keys())
+        ranked = sorted((-count, family, token) for family in seen for token, count in seen[family].items())
         counts: dict[str, dict[str, int]] = {}
-        for (family, token), count in sorted(seen.items(), key=lambda item: (-item[1], item[0]))[:_TOKEN_LIMIT]:
-            counts.setdefault(family, {})[token] = count
+        for _, family, token in ranked[:_TOKEN_LIMIT]:
+            counts.setdefault(family, {})[token] = seen[family][token]
         return cls(counts, len(history))
 
     def encode(self, features: Features) -> tuple[NDArray[np.int32], NDArray[np.float64]]:

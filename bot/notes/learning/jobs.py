@@ -94,7 +94,7 @@ async def _train(rows: Sequence[Row]) -> tuple[bytes | None, str]:
         data, out = Path(folder, "rows.jsonl"), Path(folder, "model.json")
         await asyncio.to_thread(lambda: data.write_text(dump_rows(rows), encoding="utf-8"))
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "bot", "notes", "train", "--data", data, "--out", out),
+            *(sys.executable, "-P", "-m", "bot", "notes", "train", "--data", data, "--out", out),
             env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,

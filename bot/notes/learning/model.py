@@ -47,7 +47,8 @@ class Head:
 
     def scores(self, columns: NDArray[np.int32], values: Floats, given: Floats) -> Floats:
         tail = np.append(given, 1)
-        return values @ self.weights[columns] + tail @ self.weights[-len(tail) :]
+        scores: Floats = values @ self.weights[columns] + tail @ self.weights[-len(tail) :]
+        return scores
 
     def chances(self, scores: Floats) -> Floats:
         return softmax(self.sharpness * scores)
@@ -72,7 +73,8 @@ class Head:
 
 def softmax(scores: Floats) -> Floats:
     odds: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+    odds /= odds.sum(axis=-1, keepdims=True)
+    return odds
 
 
 class _StoredHead(BaseModel):

@@ -134,7 +134,7 @@ def _learn_topics(matrix: _Matrix, labels: _Labels, known: Floats, unseen: Float
     """Teams differ in what they call user facing, so the category is evidence about the topic."""
 
     def with_category(chances: Floats) -> _Matrix:
-        return sparse.hstack([matrix, _Matrix(_CATEGORY_HINT * chances * (chances > 0.001))], format="csr")
+        return _Matrix(sparse.hstack([matrix, _Matrix(_CATEGORY_HINT * chances * (chances > 0.001))], format="csr"))
 
     inputs = with_category(known)
 

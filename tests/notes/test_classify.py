@@ -1,0 +1,131 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.config.parse import ConfigError, parse_config
+from bot.notes.choice import Choice
+from bot.notes.classify import Classifier
+from bot.notes.learning.train import train
+from bot.notes.paths import PathMap
+from bot.notes.pull import LabelEvent, PullRequest
+from tests.support.labels import history
+
+
+def classifier(text="", model=None):
+    return Classifier(parse_config(text).notes, model)
+
+
+DEFAULT, PYTORCH = classifier(), classifier("extends: pytorch")
+
+
+@pytest.mark.parametrize(
+    ("pull", "topic"),
+    [
+        (PullRequest("fix: Read quoted fields"), "bug fixes"),
+        (PullRequest("[io] Feat(csv): Read quoted fields"), "new features"),
+        (PullRequest("ENH: Read quoted fields"), "improvements"),
+        (PullRequest("feat(csv)!: Drop the sniffer", labels=("enhancement",)), "bc breaking"),
+        (PullRequest("feat: Drop the sniffer", body="Why.\r\n\r\nBREAKING CHANGE: it is gone"), "bc breaking"),
+        (PullRequest("[BC-breaking] Drop the sniffer"), "bc breaking"),
+        (PullRequest("Read quoted fields", labels=("Bug",)), "bug fixes"),
+        (PullRequest("Fix the reader", files=("src/csv.py", "tests/test_csv.py")), "bug fixes"),
+        (PullRequest("Fix the reader", files=("tests/test_csv.py", ".github/workflows/ci.yml")), "not user facing"),
+        (PullRequest("Fix typo in a comment", files=("src/csv.py",)), "docs"),
+        (PullRequest("Explain quoting", files=("docs/conf.py", "README.md")), "docs"),
+        (PullRequest("Quoting", files=("README.md", "src/csv.py")), None),
+        (PullRequest("Quoting", files=("README.md",), changed_files=3001), None),
+        (PullRequest("Fixtures for quoting"), None),
+        (PullRequest("test::helper is slow"), None),
+        (PullRequest("fix: x", labels=("Topic: New_Features",)), "new features"),
+        (PullRequest("fix: x", labels=("topic: bug fixes", "topic: bc breaking")), "bc breaking"),
+        (PullRequest("fix: x", labels=("topic: binaries",)), "binaries"),
+        (PullRequest("fix: x", labels=("topic: Untopiced",)), "bug fixes"),
+    ],
+)
+def test_topics_need_no_config(pull, topic):
+    found = DEFAULT.classify(pull)
+    assert (found.category.name, found.topic.name) == (None, topic)
+
+
+@pytest.mark.parametrize(
+    ("pull", "category"),
+    [
+        (PullRequest("x", labels=("release notes: distributed (fsdp)",)), "distributed"),
+        (PullRequest("x", labels=("release notes: AO Pruning",)), "quantization"),
+        (PullRequest("[mps] x", labels=("release notes: nn",)), "nn_frontend"),
+        (PullRequest("x", labels=("release notes: nn_frontend",)), "nn_frontend"),
+        (PullRequest("x", labels=("release notes: inductor (aoti)",)), "inductor (aoti)"),
+        (PullRequest("x", labels=("module: dynamo",)), "dynamo"),
+        (PullRequest("[BE][ONNX] x", files=("torch/fx/a.py",)), "onnx"),
+        (PullRequest("x", files=("torch/csrc/jit/passes/onnx/a.cpp",)), "onnx"),
+        (PullRequest("x", files=("torch/fx/a.py", "torch/_dynamo/a.py", "torch/_dynamo/b.py")), "dynamo"),
+        (PullRequest("x", files=("torch/fx/a.py", "torch/_dynamo/a.py")), None),
+        (PullRequest("x", files=("torch/fx/a.py", *(f"test/test_{n}.py" for n in range(9)))), "fx"),
+        (PullRequest("x", files=("torch/fx/a.py", *(f"c10/core/{n}.h" for n in range(9)))), None),
+    ],
+)
+def test_the_pytorch_preset(pull, category):
+    assert PYTORCH.classify(pull).category.name == category
+
+
+@pytest.mark.parametrize("vocabulary", [PYTORCH.categories, PYTORCH.topics], ids=["categories", "topics"])
+def test_each_label_of_the_preset_reads_back_as_its_name(vocabulary):
+    assert [vocabulary.name_of(vocabulary.label_of(name)) for name in vocabulary.rules] == list(vocabulary.rules)
+
+
+@given(st.lists(st.sampled_from(["torch/fx/", "torch/nn/", "test/", "docs/", ".ci/", "c10/"]), max_size=8), st.data())
+def test_the_order_of_the_files_does_not_matter(folders, data):
+    files = [f"{folder}{at}.py" for at, folder in enumerate(folders)]
+    one, other = (PYTORCH.classify(PullRequest("x", files=it)) for it in (files, data.draw(st.permutations(files))))
+    assert (one.category.name, one.topic.name) == (other.category.name, other.topic.name)
+
+
+def test_the_order_of_authority():
+    learned = classifier(model=train(history(120)))
+    breaking = Choice("bc breaking", "api", "An operator is gone.")
+    plain, prefixed = PullRequest("Offer the small cache"), PullRequest("perf: Offer the small cache")
+    labelled = PullRequest(prefixed.title, labels=("topic: docs",))
+    topics = [
+        learned.classify(*case).topic for case in [(labelled, breaking), (prefixed, breaking), (prefixed,), (plain,)]
+    ]
+    assert [(topic.source, topic.name) for topic in topics] == [
+        ("label", "docs"),
+        ("api", "bc breaking"),
+        ("rule", "performance"),
+        ("model", "new features"),
+    ]
+
+
+def test_a_person_outranks_another_app():
+    events = (LabelEvent("release notes: fx", True, "auto", True), LabelEvent("release notes: jit", True, "ann", False))
+    pull = PullRequest("x", labels=("release notes: fx", "release notes: jit"), label_events=events)
+    assert PYTORCH.classify(pull).category.name == "jit"
+
+
+def test_a_topic_of_the_config_replaces_only_the_keys_it_gives():
+    own = classifier("notes:\n  topics:\n    Bug_Fixes: {Tags: oops, label: 'kind/bug'}")
+    titles = ["[oops] x", "fix: x", "[bugfix] x"]
+    assert [own.classify(PullRequest(title)).topic.name for title in titles] == ["bug fixes", "bug fixes", None]
+    assert own.classify(PullRequest("x", labels=("kind/bug",))).topic.source == "label"
+
+
+def test_a_mistyped_key_is_named():
+    with pytest.raises(ConfigError, match=r"notes\.categories\.io: unknown key path; did you mean paths"):
+        classifier("notes: {categories: {io: {path: src/io}}}")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "hits", "misses"),
+    [
+        ("src/io", ["src/io/a/b.py", "src/io"], ["src/iota.py", "lib/src/io/a.py"]),
+        ("./src/*.py", ["src/a.py"], ["src/io/a.py"]),
+        ("src/**", ["src/a.py", "src/io/a.py"], ["lib/a.py"]),
+        ("src/**/a.py", ["src/a.py", "src/x/y/a.py"], ["src/ba.py"]),
+        ("*.md", ["README.md", "docs/x/a.md"], ["a.mdx"]),
+        ("tests/", ["tests/a.py", "pkg/tests/a.py"], ["tests", "contests/a.py"]),
+        ("/setup.py", ["setup.py"], ["pkg/setup.py"]),
+    ],
+)
+def test_paths_are_written_as_in_gitignore(pattern, hits, misses):
+    paths = PathMap([(pattern, "name")])
+    assert [path for path in hits + misses if paths.names_of(path)] == hits
