@@ -11,7 +11,9 @@ from pydantic import ValidationError
 from bot.bisection.comment import Block, Comment
 from bot.bisection.errors import Refusal
 from bot.markdown import code, prose
+from runners.errors import InputError
 from runners.spec import Options, Script
+from runners.torchbench.regression import Regression, read_for_bisection
 from runners.typed import explain, normal_key
 
 USAGE = "`/bisect GOOD..BAD benchmark=NAME`"
@@ -25,12 +27,13 @@ _LANGUAGES: dict[str, Literal["python", "sh"]] = {
     **dict.fromkeys(("python", "python3", "py"), "python"),
     **dict.fromkeys(("sh", "bash", "shell"), "sh"),
 }
+_REGRESSION_KEY = re.compile(r"^[ \t]*[\"']?(control|treatment)[_-]env[\"']?[ \t]*:", re.IGNORECASE | re.MULTILINE)
 _CURLY_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
 
 
 @dataclass(frozen=True)
 class Request:
-    """A range, and exactly one of `benchmark`, `script` and `script_hash`."""
+    """A range, and exactly one of `benchmark`, `script` and `script_hash`. A `regression` needs no `benchmark`."""
 
     good: str
     bad: str
@@ -38,6 +41,9 @@ class Request:
     benchmark: str | None = None
     script: Script | None = None
     script_hash: str | None = None
+    regression: Regression | None = None
+    torchbench_commit: str | None = None
+    """For a search that goes on: where TorchBench stood when it began."""
 
 
 @dataclass(frozen=True)
@@ -54,20 +60,25 @@ def parse_command(comment: Comment) -> Request | Word:
     plain, keys = _split(comment.commands[0])
     if plain and plain[0].lower() in _WORDS:
         return _word(plain[0].lower(), keys)
-    if not plain and not keys:
+    regression = _regression(comment.blocks)
+    if not plain and not keys and not regression:
         return Word("")
     named = {key: keys.pop(key).strip("`") for key in _NAMING_KEYS if key in keys}
-    good, bad = _range(plain, named)
+    has_range = plain or named.keys() & {"good", "bad"}
+    good, bad = regression.ends if regression and not has_range else _range(plain, named)
     options = _options(keys)
     scripts = _scripts(comment.blocks)
-    sources = len(scripts) + ("benchmark" in named) + ("script" in named)
+    sources = len(scripts) + ("benchmark" in named or regression is not None) + ("script" in named)
     if sources != 1:
         raise Refusal(
             ("There is more than one thing to measure here." if sources else "There is nothing to measure yet.")
             + " Give exactly one: `benchmark=NAME` from `.github/firstbad.yml`,"
-            " a code block fenced as `python` or `sh`, or `script=HASH`."
+            " a code block fenced as `python` or `sh`, a TorchBench regression YAML, or `script=HASH`."
         )
-    return Request(good, bad, options, named.get("benchmark"), next(iter(scripts), None), named.get("script"))
+    if regression and options.get("measure", "metrics") != "metrics":
+        raise Refusal("A regression YAML is measured by its metrics. Leave `measure=` out.")
+    script = next(iter(scripts), None)
+    return Request(good, bad, options, named.get("benchmark"), script, named.get("script"), regression)
 
 
 def _split(line: str) -> tuple[list[str], dict[str, Any]]:
@@ -152,3 +163,18 @@ def _scripts(blocks: list[Block]) -> list[Script]:
     if any(len(script.text) > SCRIPT_LIMIT for script in scripts):
         raise Refusal(f"The script is longer than {SCRIPT_LIMIT:,} characters. Commit it, and name it in the config.")
     return scripts
+
+
+def _regression(blocks: list[Block]) -> Regression | None:
+    """Other YAML, such as a piece of the config, may stand in the comment too."""
+    texts = [each.text for each in blocks if each.language in ("yaml", "yml", "") and _REGRESSION_KEY.search(each.text)]
+    if not texts:
+        return None
+    if len(texts) > 1:
+        raise Refusal("This comment has more than one regression YAML. Send one a comment.")
+    if len(texts[0]) > SCRIPT_LIMIT:
+        raise Refusal(f"The YAML is longer than {SCRIPT_LIMIT:,} characters. Keep fewer metrics in it.")
+    try:
+        return read_for_bisection(texts[0], "the regression YAML")
+    except InputError as error:
+        raise Refusal(f"I cannot use {prose(str(error))}.") from None

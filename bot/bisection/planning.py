@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from bot.bisection import trust
+from bot.bisection import pasted, trust
 from bot.bisection.command import Request
 from bot.bisection.errors import Refusal
 from bot.config.model import Config, NamedBenchmark
@@ -25,8 +25,9 @@ _PLAIN_VALUE = re.compile(r"(?!/)(?!.*\.\.)(?!.*:/)[\w.,:=+/-]*")
 async def make_plan(context: Context, repo: Repo, issue: int, requester: str, request: Request, config: Config) -> Plan:
     """Raises `Refusal`. The requester's permission is the caller's to check."""
     client = context.client(repo)
-    named = _named(request.benchmark, config)
-    benchmark = _benchmark(named, config, request.options)
+    named = await _named(client, repo, request, config)
+    benchmark = _benchmark(named, config, {**pasted.options(request, named), **request.options})
+    pasted.check(request, benchmark)
     script = await _script(context, repo, issue, request)
     good, bad = [await _resolve(client, repo, name, config) for name in (request.good, request.bad)]
     comparison = await trust.compare(client, repo, good.sha, bad.sha)
@@ -39,13 +40,14 @@ async def make_plan(context: Context, repo: Repo, issue: int, requester: str, re
                 " run its code. If its branch or tag is yours, add it to `trusted_refs` in `.github/firstbad.yml`."
             )
     companions = [await _companion(client, name, each) for name, each in benchmark.companions.items()]
+    spec = Spec(good=good.sha, bad=bad.sha, benchmark=benchmark, script=script)
     return Plan(
-        spec=Spec(good=good.sha, bad=bad.sha, benchmark=benchmark, script=script),
+        spec=await pasted.complete(client, spec, request),
         requester=requester,
         good_name=request.good,
         bad_name=request.bad,
         commits=comparison["ahead_by"],
-        benchmark_name=request.benchmark,
+        benchmark_name=pasted.benchmark_name(request, config),
         options=request.options,
         runs_on=config.runs_on if named.runs_on is None else named.runs_on,
         dispatch=config.dispatch,
@@ -56,9 +58,19 @@ async def make_plan(context: Context, repo: Repo, issue: int, requester: str, re
     )
 
 
-def _named(name: str | None, config: Config) -> NamedBenchmark:
+def request_again(plan: Plan, options: dict[str, Any], *, going_on: bool) -> Request:
+    """What `/bisect retry` asks for: the same, with `options` over the earlier ones."""
+    spec = plan.spec
+    request = Request(spec.good, spec.bad, {**plan.options, **options}, plan.benchmark_name, spec.script)
+    return pasted.again(request, spec, going_on=going_on)
+
+
+async def _named(client: Client, repo: Repo, request: Request, config: Config) -> NamedBenchmark:
+    name = pasted.benchmark_name(request, config)
     if name is None:
         return NamedBenchmark()
+    if request.regression and name == pasted.BENCHMARK and name not in config.benchmarks:
+        return await pasted.own_runner(client, repo)
     if name not in config.benchmarks:
         known = ", ".join(code(each, 60) for each in list(config.benchmarks)[:20])
         advice = f"It has {known}." if known else "Add it under `benchmarks`, or send a fenced `python` or `sh` script."

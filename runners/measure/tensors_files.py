@@ -133,7 +133,7 @@ def _from_torch(tensor: Any) -> Array:
     if foreign is None:
         return np.asarray(dense.numpy(force=True))
     bits = {1: torch.int8, 2: torch.int16, 4: torch.int32}[dense.element_size()]
-    return np.asarray(dense.resolve_conj().resolve_neg().view(bits).numpy()).view(foreign)
+    return np.asarray(dense.resolve_conj().resolve_neg().view(bits).numpy().view(foreign))
 
 
 _READERS: dict[str, Callable[[Path], _Named]] = {

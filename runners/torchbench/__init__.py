@@ -1,0 +1,1 @@
+"""TorchBench's regression files, and its bisector on our engine."""
