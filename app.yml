@@ -9,9 +9,12 @@ default_permissions:
   issues: write         # comments, reactions and labels
   pull_requests: write  # release note labels
   checks: write         # the reason for each label
+  actions: write        # optional: only `dispatch: actions` starts and cancels workflow runs
 
 default_events:
   - issue_comment
   - issues
   - pull_request
+  - push
   - repository
+  - workflow_run        # optional: remove it together with `actions`

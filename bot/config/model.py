@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from bot.config.actions import ActionsConfig
 from bot.config.api import ApiConfig
 from bot.config.issues import IssuesConfig
 from bot.config.notes import NotesConfig
@@ -31,6 +32,7 @@ class Config(Recipe):
     trusted_refs: Names = Field([], description="Branches and tags, besides the default branch, that may be run.")
     runs_on: Names = Field([], description="Labels that a runner must have.")
     dispatch: Literal["agent", "actions"] = Field("agent", description="Polling agents, or GitHub Actions jobs.")
+    actions: ActionsConfig = ActionsConfig()
     mention_author: bool = Field(True, description="Mention the author of a confirmed single culprit, once.")
     benchmarks: dict[str, Annotated[NamedBenchmark, AfterValidator(_has_run)]] = {}
     versions: VersionPatterns = VersionPatterns()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bot.bisection.texts.common import commit_link, count, effort, warnings
 from bot.markdown import code, fit, prose, table
 from bot.storage.bisections import Bisection, Plan
+from bot.storage.dispatches import Dispatch, Outcome
 from bot.storage.runners import Runner
 from runners.units import format_duration
 
@@ -16,10 +17,28 @@ _MEASURES = {
     "metrics": "the metrics it writes",
     "tensors": "the tensors it writes",
 }
+RUN_ENDINGS: dict[Outcome, str] = {
+    "checkpoint": "saved the search before the job's time limit",
+    "failed": "failed",
+    "timed-out": "timed out",
+    "cancelled": "was cancelled on GitHub, by a person or by the job's time limit",
+    "unclaimed": "ended before it reached this server",
+    "unpicked": "was never picked up by a runner",
+    "silent": "stopped answering",
+    "stalled": "finished no build or run within the job's time",
+    "lost": "cannot be found on GitHub",
+}
+_RUNS_SHOWN = 20
 
 
-def render(bisection: Bisection, able: Sequence[Runner], page_url: str | None, earlier_url: str | None) -> str:
-    """`able` are the runners online that have its repositories and labels."""
+def render(
+    bisection: Bisection,
+    able: Sequence[Runner],
+    page_url: str | None,
+    earlier_url: str | None,
+    runs: Sequence[Dispatch] = (),
+) -> str:
+    """`able` are the runners online that have its repositories and labels, and `runs` its GitHub Actions runs."""
     plan, repo = bisection.plan, bisection.repo
     rows = [
         ("Good", f"{code(plan.good_name, 60)} at {commit_link(repo, plan.spec.good)}"),
@@ -29,8 +48,9 @@ def render(bisection: Bisection, able: Sequence[Runner], page_url: str | None, e
     ]
     return fit(
         [
-            f"**Bisecting {count(plan.commits, 'commit')}.** {_state(bisection, able)}",
+            f"**Bisecting {count(plan.commits, 'commit')}.** {_state(bisection, able, runs)}",
             table(("Plan", ""), rows),
+            _runs(bisection, runs),
             warnings(bisection.progress.warnings) if bisection.progress and not bisection.result else "",
             f"The same range and benchmark has [an earlier result]({earlier_url})." if earlier_url else "",
             f"[Every measurement]({page_url})" if page_url else "",
@@ -38,11 +58,11 @@ def render(bisection: Bisection, able: Sequence[Runner], page_url: str | None, e
     )
 
 
-def status(bisection: Bisection, able: Sequence[Runner], result_url: str | None) -> str:
+def status(bisection: Bisection, able: Sequence[Runner], result_url: str | None, runs: Sequence[Dispatch] = ()) -> str:
     ends = code(f"{bisection.plan.good_name}..{bisection.plan.bad_name}", 130)
     if bisection.result:
         return f"{ends} ended with the verdict `{bisection.result.verdict}`: see [the result]({result_url})."
-    return f"{ends}: {_state(bisection, able)}"
+    return f"{ends}: {_state(bisection, able, runs)}"
 
 
 def _measuring(plan: Plan) -> str:
@@ -56,9 +76,23 @@ def _with_labels(plan: Plan) -> str:
     return " labelled " + ", ".join(code(label, 60) for label in plan.runs_on[:10]) if plan.runs_on else ""
 
 
-def _state(bisection: Bisection, able: Sequence[Runner]) -> str:
+def _runs(bisection: Bisection, runs: Sequence[Dispatch]) -> str:
+    lines, failures = [], 0
+    for number, run in enumerate(runs, 1):
+        failures += run.failed
+        name = f"Actions run {number}"
+        link = f"[{name}]({bisection.repo.html_url}/actions/runs/{run.run_id})" if run.run_id else name
+        ending = f" {RUN_ENDINGS[run.outcome]}" if run.outcome in RUN_ENDINGS else ""
+        tally = f" (failure {failures} of {run.settings.attempts})" if run.failed else ""
+        lines.append(f"- {link}{ending}{tally}")
+    return "\n".join(lines[-_RUNS_SHOWN:])
+
+
+def _state(bisection: Bisection, able: Sequence[Runner], runs: Sequence[Dispatch]) -> str:
     if bisection.result:
         return "This search has ended; its result is in a comment below."
+    if bisection.state == "queued" and bisection.plan.dispatch == "actions":
+        return _waiting_for_actions(bisection.plan, runs)
     if bisection.state == "queued":
         return ("Its runner stopped; what it learned is kept. " if bisection.runner else "") + _waiting(bisection, able)
     progress = bisection.progress
@@ -73,6 +107,15 @@ def _state(bisection: Bisection, able: Sequence[Runner]) -> str:
     if progress.projected_seconds:
         sentences.append(f"Projected time in all: about {format_duration(progress.projected_seconds)}.")
     return " ".join(sentences)
+
+
+def _waiting_for_actions(plan: Plan, runs: Sequence[Dispatch]) -> str:
+    if not runs or runs[-1].outcome:
+        return "Queued for GitHub Actions. It is sent once this repository is under its limit of running bisections."
+    if runs[-1].claimed:
+        return "Its Actions run has stopped; what it learned is kept."
+    sent = "Sent to GitHub Actions" + (" again" if len(runs) > 1 else "")
+    return f"{sent}, and waiting for a self-hosted runner{_with_labels(plan)}."
 
 
 def _waiting(bisection: Bisection, able: Sequence[Runner]) -> str:
