@@ -12,8 +12,11 @@ import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 KEPT_BYTES = 4 * 2**20
 """Of each stream's start, and as many of its end."""
@@ -87,9 +90,17 @@ def run(
         stdout, stderr = _collect(supervisor, ours, cancel)
         report = ours.recv(4096)
     if not report:  # The command, or the kernel when short of memory, killed the supervisor.
+        _end_session(supervisor.pid)
         return Finished(-signal.SIGKILL, stdout, stderr, time.monotonic() - started, 0, False)
     code, seconds, peak_memory, timed_out = marshal.loads(report)
     return Finished(code, stdout, stderr, seconds, peak_memory, timed_out)
+
+
+def _end_session(session: int) -> None:
+    for pid in psutil.pids():
+        with suppress(ProcessLookupError, PermissionError):
+            if os.getsid(pid) == session:
+                os.kill(pid, signal.SIGKILL)
 
 
 class _Output:

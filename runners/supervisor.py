@@ -3,14 +3,19 @@
 It is a program of its own so that it outlives a caller that is killed, and so that the command is forked from a small
 process: peak memory is inherited. It starts once a run, so it imports little.
 """
+# ruff: noqa: PTH113, PTH118, PTH123, PTH208
 
-import contextlib
 import marshal
 import os
 import select
-import signal
 import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # The same without enums, whose import would cost more than all the rest.
 
 _GRACE = 2.0
 _PATIENCE = 10.0
@@ -47,8 +52,10 @@ class _Tree:
 
     def send(self, number: int) -> None:
         for pid in (-self.root, *(_descendants() if self.reap() else ())):
-            with contextlib.suppress(ProcessLookupError, PermissionError):
+            try:
                 os.kill(pid, number)
+            except (ProcessLookupError, PermissionError):
+                continue
 
     def end(self) -> None:
         if self.code is None:
@@ -66,9 +73,12 @@ class _Tree:
 
 def _descendants() -> list[int]:
     children: dict[int, list[int]] = {}
-    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):  # noqa: PTH208
-        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:  # noqa: PTH123
-            children.setdefault(int(stat.read().rpartition(b")")[2].split()[1]), []).append(int(name))
+    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+        try:
+            with open(f"/proc/{name}/stat", "rb") as stat:
+                children.setdefault(int(stat.read().rpartition(b")")[2].split()[1]), []).append(int(name))
+        except (OSError, IndexError):
+            continue
     found = [os.getpid()]
     for pid in found:
         found.extend(children.pop(pid, ()))
@@ -82,20 +92,26 @@ def _adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+def _program(name: str, env: dict[str, str]) -> str:
+    places = (os.path.join(folder, name) for folder in env.get("PATH", os.defpath).split(":"))
+    found = (path for path in places if os.path.isfile(path) and os.access(path, os.X_OK))
+    return name if "/" in name else next(found, "")
+
+
 def _start(argv: list[str], cwd: str, env: dict[str, str]) -> tuple[int, float]:
     """The command's pid, and the moment at which it was started."""
     reader, writer = os.pipe()
     if pid := os.fork():
         os.close(writer)
-        return pid, float(os.read(reader, 64))
+        return pid, float(os.read(reader, 64) or time.monotonic())
     try:
-        os.setsid()
+        os.setpgid(0, 0)
         for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):
             signal.signal(number, signal.SIG_DFL)
-        os.get_exec_path(env)  # Its first call imports a module, which must not be timed.
-        os.write(writer, repr(time.monotonic()).encode())
         os.chdir(cwd)
-        os.execvpe(argv[0], argv, env)
+        program = _program(argv[0], env)
+        os.write(writer, repr(time.monotonic()).encode())
+        os.execve(program, argv, env)
     except (OSError, ValueError) as error:
         os.write(2, os.fsencode(f"cannot run {argv[0]}: {getattr(error, 'strerror', error)}\n"))
         os._exit(126 if isinstance(error, PermissionError) else 127)
@@ -121,9 +137,11 @@ def _supervise(channel: int) -> None:
     seconds = time.monotonic() - started
     timed_out = tree.code is None and not stopped
     tree.end()
-    code = -signal.SIGKILL.value if tree.code is None else tree.code
-    with contextlib.suppress(ConnectionError):
+    code = -int(signal.SIGKILL) if tree.code is None else tree.code
+    try:
         os.write(channel, marshal.dumps((code, seconds, tree.peak, timed_out)))
+    except ConnectionError:  # The caller has gone.
+        return
 
 
 if __name__ == "__main__":

@@ -2,13 +2,15 @@
 
 import hashlib
 import http.client
+import multiprocessing
 import shutil
 import threading
 import time
 import urllib.error
 import urllib.request
 from collections.abc import Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -38,7 +40,8 @@ def provide(downloads: Sequence[Download], root: Path, *, timeout: float, cancel
     with wait_for_lock(store / "lock", cancel):
         if folder.is_dir():
             return
-        _fetch_all(downloads, store, timeout, cancel)
+        if downloads:
+            _fetch_all(downloads, store, timeout, cancel)
         partial = folder.with_name("partial")
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
@@ -68,18 +71,21 @@ def _check(downloads: Sequence[Download]) -> None:
 def _fetch_all(downloads: Sequence[Download], store: Path, timeout: float, cancel: threading.Event) -> None:
     missing = {each.sha256: each for each in downloads if not _is_stored(each, store)}
     stop = threading.Event()
-    pool = ThreadPoolExecutor(_AT_ONCE)
-    try:
-        pending = {pool.submit(_fetch, download, store, timeout, stop) for download in missing.values()}
-        while pending:
-            done, pending = wait(pending, 0.1, FIRST_EXCEPTION)
-            for future in done:
-                future.result()
-            if cancel.is_set():
-                raise Cancelled
-    finally:
-        stop.set()
-        pool.shutdown(wait=False, cancel_futures=True)
+    for left_by_a_kill in store.glob("*.partial"):
+        left_by_a_kill.unlink(missing_ok=True)
+    # Its threads are daemons, so one that waits on a silent server does not hold up our exit.
+    with ThreadPool(_AT_ONCE) as pool:
+        results = pool.imap_unordered(lambda download: _fetch(download, store, timeout, stop), missing.values())
+        left = len(missing)
+        try:
+            while left:
+                if cancel.is_set():
+                    raise Cancelled
+                with suppress(multiprocessing.TimeoutError):
+                    results.next(0.1)
+                    left -= 1
+        finally:
+            stop.set()
 
 
 def _is_stored(download: Download, store: Path) -> bool:

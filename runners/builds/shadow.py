@@ -7,7 +7,7 @@ constraint that rules this version out.
 
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,8 +15,8 @@ from runners.builds.environment import BasePython, site_packages
 
 _NO_VERSION = "0.0.0.0.1"
 _NAME = {
-    "pyproject.toml": r"""^\[(?:project|tool\.poetry)\]\s*$(?:(?!^\[).)*?^name\s*=\s*["']([\w.-]+)""",
-    "setup.cfg": r"^\[metadata\]\s*$(?:(?!^\[).)*?^name\s*[=:]\s*([\w.-]+)",
+    "pyproject.toml": r"""^ *\[(?:project|tool\.poetry)\](?:(?!^ *\[).)*?^\s*name\s*=\s*["']([\w.-]+)""",
+    "setup.cfg": r"^\[metadata\](?:(?!^\[).)*?^name\s*[=:]\s*([\w.-]+)",
     "setup.py": r"""\bsetup\((?:[^()]|\([^()]*\))*?\bname\s*=\s*["']([\w.-]+)""",
 }
 
@@ -25,13 +25,16 @@ def _normal(name: str) -> str:
     return re.sub(r"[-_.]+", "_", name).lower()
 
 
-def _project_name(checkout: Path) -> str:
+def installed_as(checkout: Path, packages: Iterable[str]) -> str | None:
+    """The project's name, if it is among `packages`. Where a script computes the name, its package has to tell."""
+    installed = set(map(_normal, packages))
     for file, pattern in _NAME.items():
         if (checkout / file).is_file():
             text = (checkout / file).read_text(encoding="utf-8-sig", errors="replace")
             if match := re.search(pattern, text, re.MULTILINE | re.DOTALL):
-                return _normal(match[1])
-    return ""
+                return _normal(match[1]) if _normal(match[1]) in installed else None
+    modules = [*checkout.glob("*/__init__.py"), *checkout.glob("src/*/__init__.py")]
+    return min(installed & {_normal(module.parent.name) for module in modules}, default=None)
 
 
 @contextmanager
@@ -39,10 +42,10 @@ def hiding_installed_copy(
     checkout: Path, folder: Path, base: BasePython, env: Mapping[str, str]
 ) -> Iterator[Mapping[str, str]]:
     """`env` for building the project in `checkout` into the environment in `folder`."""
-    name, site = _project_name(checkout), site_packages(folder, base)
+    name, site = installed_as(checkout, base.packages), site_packages(folder, base)
     stub, constraint = site / f"{name}-{_NO_VERSION}.dist-info", folder / f"{name}-constraint.txt"
     linked = any(path.resolve() != path for path in (stub, constraint))
-    if name not in map(_normal, base.packages) or linked or any(site.glob(f"{name}-*-info")):
+    if not name or linked or any(site.glob(f"{name}-*-info")):
         yield env
         return
     stub.mkdir()

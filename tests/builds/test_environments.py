@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from runners.builds import Revision
+from runners.builds.shadow import installed_as
 from tests.support.builds import output_of, workspace
 
 SETUP = """from setuptools import setup
@@ -119,3 +120,18 @@ def test_a_change_to_the_base_is_a_change_to_the_recipe(repo, tmp_path, base):
     assert [cached(), cached()] == [False, True]
     (base / "runner-1.dist-info/METADATA").write_text("Metadata-Version: 2.1\nName: runner\nVersion: 2\n")
     assert not cached()
+
+
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        ({"pyproject.toml": '\ufeff[project] # ours\r\nauthors = [{name = "A"}]\r\nname = "Demo-Pkg"\r\n'}, "demo_pkg"),
+        ({"pyproject.toml": '[tool.x]\nname = "torch"\n', "setup.cfg": "[metadata]\nname: demo.pkg\n"}, "demo_pkg"),
+        ({"setup.py": "setup(ext_modules=[Extension(name='torch')], name='demo_pkg')"}, "demo_pkg"),
+        ({"setup.py": "setup(name=package_name)", "tools/__init__.py": "", "torch/__init__.py": ""}, "torch"),
+        ({"setup.py": "setup(name='other')", "torch/__init__.py": ""}, None),
+    ],
+)
+def test_a_project_is_recognised_among_the_installed_packages(repo, files, name):
+    repo.commit("Start", files)
+    assert installed_as(repo.path, ["Demo.Pkg", "torch"]) == name

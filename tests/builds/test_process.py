@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import subprocess
@@ -128,3 +129,15 @@ def test_the_time_covers_the_command_alone(tmp_path):
     started = time.monotonic()
     done = run(["sleep", "0.2"], tmp_path)
     assert 0.2 <= done.seconds < time.monotonic() - started
+
+
+def test_the_command_does_not_outlive_a_supervisor_that_is_killed(tmp_path):
+    done = run("echo $$ > pids; kill -9 $PPID; exec sleep 600", tmp_path)
+    assert done.code == -signal.SIGKILL
+
+    def ended(pid):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        return True
+
+    wait_until(lambda: all(map(ended, survivors(tmp_path))))
