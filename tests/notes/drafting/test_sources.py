@@ -191,3 +191,17 @@ def test_the_notes_list_public_api_changes(release):
     listed = release.read().partition("## Public API Changes\n\n")[2].partition("\n\n")[0].splitlines()
     assert listed[0].startswith("- **Breaking:** `aten::add`: ")
     assert listed[1:] == ["- **Removed:** `aten::old(Tensor a) -> Tensor`", "- Added: `aten::new(Tensor a) -> Tensor`"]
+
+
+def test_batches_that_arrived_before_a_failure_are_not_asked_for_again(release, github):
+    for number in range(1, 71):
+        github.record_pull(NAME, "Fix it", labels=["release notes: io"])
+        release.repo.git("commit", "--quiet", "--allow-empty", "--message", f"Fix it (#{number})")
+    github.fail(status=403, share=0.8)  # the seeded draws spare the first request and strike the second
+    assert release.draft().failure
+    arrived = sum(row["category"] == "io" for row in release.rows().values())
+    assert 0 < arrived < 70
+    github.heal()
+    release.draft()
+    assert {row["category"] for row in release.rows().values()} == {"io"}
+    assert github.requests()[-1].body["query"].count("pullRequest(number") == 70 - arrived
