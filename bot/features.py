@@ -1,9 +1,17 @@
 """Everything that the server does with events and jobs."""
 
-from bot import installations
+from bot import expiry, installations, recovery
 from bot.bisection import feature as bisection
 from bot.notes import feature as notes
 from bot.triage import feature as triage
 from bot.work import comments
 
-FEATURES = (bisection.FEATURE, comments.FEATURE, installations.FEATURE, notes.FEATURE, triage.FEATURE)
+FEATURES = (
+    bisection.FEATURE,
+    comments.FEATURE,
+    installations.FEATURE,
+    recovery.FEATURE,
+    expiry.FEATURE,
+    notes.FEATURE,
+    triage.FEATURE,
+)

@@ -9,6 +9,19 @@ from runners.errors import InputError
 from runners.typed import explain
 
 DEFAULT_DATABASE = "sqlite:///firstbad.db"
+WIPED_DISK_WARNING = (
+    "SQLITE ON %s: this host wipes its disk at every restart, and every bisection, token and label record goes with it."
+    " Set DATABASE_URL to a PostgreSQL database, unless the file is on a mounted volume."
+)
+_WIPING_HOSTS = {
+    "DYNO": "Heroku",
+    "K_SERVICE": "Cloud Run",
+    "RENDER": "Render",
+    "RAILWAY_ENVIRONMENT_NAME": "Railway",
+    "FLY_APP_NAME": "Fly.io",
+    "ECS_CONTAINER_METADATA_URI_V4": "ECS",
+    "KUBERNETES_SERVICE_HOST": "Kubernetes",
+}
 
 
 def _web_address(text: str) -> str:
@@ -58,3 +71,8 @@ def read_settings() -> Settings:
 def database_url() -> str:
     """For commands that need the database and not the App."""
     return os.environ.get("DATABASE_URL", "").strip() or DEFAULT_DATABASE
+
+
+def wiping_host() -> str | None:
+    """The name of the host that we run on, if it is known to wipe its disk."""
+    return next((host for variable, host in _WIPING_HOSTS.items() if variable in os.environ), None)

@@ -6,7 +6,7 @@ from bot.bisection import credits, leases, verdict_label
 from bot.bisection.texts import plan, report
 from bot.context import Context
 from bot.github.errors import NotFound
-from bot.storage import bisections, jobs, runners
+from bot.storage import bisections, dispatches, jobs, runners
 from bot.storage import comments as stored_comments
 from bot.storage.bisections import Bisection, table
 from bot.storage.database import Connection
@@ -40,7 +40,9 @@ async def show_result(context: Context, job: Job) -> None:
 async def status(context: Context, bisection: Bisection) -> str:
     async with context.db.read() as conn:
         link = await result_url(conn, bisection) if bisection.result else None
-        return plan.status(bisection, await _able(context, conn, bisection), link)
+        return plan.status(
+            bisection, await _able(context, conn, bisection), link, await dispatches.of(conn, bisection.id)
+        )
 
 
 async def earlier_result(conn: Connection, repo_id: int, fingerprint: str, before: int = 2**62) -> Bisection | None:
@@ -73,8 +75,8 @@ async def _able(context: Context, conn: Connection, bisection: Bisection) -> lis
 
 async def _put_plan(context: Context, bisection: Bisection) -> None:
     async with context.db.read() as conn:
-        able = await _able(context, conn, bisection)
+        able, sent = await _able(context, conn, bisection), await dispatches.of(conn, bisection.id)
         earlier = await earlier_result(conn, bisection.repo.id, bisection.plan.fingerprint, bisection.id)
         earlier_url = await result_url(conn, earlier) if earlier else None
-    text = plan.render(bisection, able, context.settings.page_url(bisection.key), earlier_url)
+    text = plan.render(bisection, able, context.settings.page_url(bisection.key), earlier_url, sent)
     await comments.put(context, bisection.repo, bisection.issue, f"plan:{bisection.origin}", text)

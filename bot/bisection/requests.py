@@ -127,9 +127,7 @@ async def _retry(asked: Asked, command: Word, config: Config) -> None:
     if last.result is None:
         raise Refusal("The bisection is still under way. `/bisect cancel` ends it, and `/bisect retry` works then.")
     old = last.plan
-    request = Request(
-        old.spec.good, old.spec.bad, {**old.options, **command.options}, old.benchmark_name, old.spec.script
-    )
+    request = planning.request_again(old, command.options, going_on=last.cut_short)
     plan = await planning.make_plan(asked.context, asked.repo, asked.issue, asked.login, request, config)
     # If the config now measures something else, the old numbers say nothing about it.
     goes_on = last.cut_short and plan.fingerprint == old.fingerprint

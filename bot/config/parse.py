@@ -41,8 +41,9 @@ def parse_config(content: bytes | str) -> Config:
     if len(content) > SIZE_LIMIT:
         raise ConfigError(f"the file is larger than {SIZE_LIMIT // 1024} KiB")
     data = _read(content)
-    if str(data.get("extends")).lower() == "pytorch":
-        data = _over(_preset("pytorch"), {**data, "extends": "pytorch"})
+    for key, value in data.items():
+        if (normal_key(key), str(value).lower()) == ("extends", "pytorch"):
+            data = _over(_preset("pytorch"), {**data, key: "pytorch"})
     try:
         return Config.model_validate(data)
     except ValidationError as error:
@@ -62,7 +63,7 @@ def _read(content: bytes | str) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise ConfigError("the file must be a map of keys to values, such as `runs_on: [gpu]`")
     _refuse_bloat(data)
-    return {normal_key(key) if normal_key(key) in Config.model_fields else key: value for key, value in data.items()}
+    return data
 
 
 def _refuse_bloat(data: object) -> None:

@@ -15,12 +15,16 @@ from bot.standin import StandIn
 FIRSTBAD = (sys.executable, "-P", "-m", "bot")
 
 
+def environment(own: Mapping[str, str]) -> dict[str, str]:
+    return {**os.environ, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1", **own}
+
+
 class Process:
     """A `firstbad` command that can be killed and started again. Its output goes to `log`."""
 
     def __init__(self, args: Sequence[str], env: Mapping[str, str], log: Path) -> None:
         self.args = args
-        self.env = {**os.environ, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1", **env}
+        self.env = environment(env)
         self.log = log
         self.process: subprocess.Popen[bytes] | None = None
 

@@ -119,6 +119,11 @@ class StandIn(Contributors):
     def deliveries(self) -> list[Delivery]:
         return list(self._hooks.deliveries)
 
+    def forget_deliveries(self) -> None:
+        """As if the App had not been there for what happened so far, so that it has nothing to catch up on."""
+        with self.world.lock:
+            self._hooks.deliveries.clear()
+
     def deliver(self, event: str, payload: Json) -> Delivery:
         """Sign and send any payload."""
         with self._acting():

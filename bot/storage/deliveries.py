@@ -17,6 +17,12 @@ table = sa.Table(
     sa.Column("subject", sa.Text, unique=True),
     sa.Column("received_at", sa.Double, nullable=False, index=True),
 )
+_checks = sa.Table(
+    "delivery_checks",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("until", sa.Double, nullable=False),
+)
 
 
 @dataclass(frozen=True)
@@ -42,3 +48,17 @@ async def store(conn: Connection, batch: Sequence[Delivery]) -> list[bool]:
     work = [(each.guid, job) for each, is_new in zip(batch, new, strict=True) if is_new for job in each.jobs]
     await jobs.add_delivered(conn, work)
     return new
+
+
+async def is_stored(conn: Connection, guid: str) -> bool:
+    return await conn.scalar(sa.select(table.c.guid).where(table.c.guid == guid)) is not None
+
+
+async def checked_until(conn: Connection, default: float) -> float:
+    """When GitHub's list of deliveries was last read. The default is kept, in case GitHub is down for a while."""
+    await conn.execute(insert(conn, _checks).values(id=1, until=default).on_conflict_do_nothing())
+    return float((await conn.execute(sa.select(_checks.c.until))).scalar_one())
+
+
+async def mark_checked(conn: Connection, until: float) -> None:
+    await conn.execute(_checks.update().values(until=until))

@@ -14,7 +14,7 @@ from bot.bisection import leases
 from bot.context import Context
 from bot.features import FEATURES
 from bot.github.app import App
-from bot.settings import Settings
+from bot.settings import WIPED_DISK_WARNING, Settings, wiping_host
 from bot.storage.database import FAILURES
 from bot.storage.migrate import opened
 from bot.web.runner_api import RunnerApi
@@ -39,6 +39,8 @@ async def serve(settings: Settings) -> None:
             writes_per_minute=settings.writes_per_minute,
         )
         async with opened(settings.database_url) as db:
+            if db.file and (host := wiping_host()):
+                log.critical(WIPED_DISK_WARNING, host)
             context = Context(settings, db, github)
             await leases.extend_all(context)
             workers = Workers(context, FEATURES)

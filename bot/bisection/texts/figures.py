@@ -27,7 +27,7 @@ def _scale(result: Result) -> tuple[int, str]:
 
 
 def change(share: float) -> str:
-    return f"{share:+.1%}"
+    return f"{share:+,.0%}" if share >= 10 else f"{share:+.1%}"
 
 
 def interval(bounds: tuple[float, float]) -> str:

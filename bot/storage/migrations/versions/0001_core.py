@@ -18,6 +18,11 @@ def upgrade() -> None:
         sa.Column("received_at", sa.Double, nullable=False, index=True),
     )
     op.create_table(
+        "delivery_checks",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("until", sa.Double, nullable=False),
+    )
+    op.create_table(
         "jobs",
         sa.Column("id", _SERIAL, primary_key=True),
         sa.Column("kind", sa.Text, nullable=False),

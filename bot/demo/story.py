@@ -1,0 +1,109 @@
+"""The demo's steps: a regression issue is bisected, a pull request is labelled, and the notes are drafted."""
+
+import re
+import subprocess
+import time
+from pathlib import Path
+
+from rich.console import Console
+from rich.markdown import Markdown
+from rich.panel import Panel
+
+from bot.demo.processes import FIRSTBAD, Runner, Server, environment
+from bot.demo.project import NAME, REPORT, History, make_history
+from bot.standin import StandIn
+from runners.git import git
+
+_PATIENCE = 600
+
+
+class Story:
+    def __init__(self, github: StandIn, folder: Path, console: Console) -> None:
+        self._github = github
+        self._folder = folder
+        self._console = console
+
+    def tell(self) -> bool:
+        """Whether the commit that the bot posted is the planted one."""
+        started, github, repository = time.monotonic(), self._github, self._folder / "vocab.git"
+        git(self._folder, "init", "--quiet", "--bare", "--initial-branch=main", str(repository))
+        github.add_repository(NAME, repository, private=True)
+        history = make_history(github)
+        github.forget_deliveries()  # the App is installed only now
+        self._step(f"{NAME} has {history.commits} new commits, and {history.culprit[:7]} made it slower.")
+
+        self._step("Starting `firstbad serve` and `firstbad runner`, with a stand-in for GitHub.")
+        with Server(github, self._folder) as server:
+            token = server.command("token", "create", "--repo", NAME)
+            with Runner(server.url, token, self._folder / "runner", "--name", "demo", "--allow-scripts") as runner:
+                github.wait_for(lambda: "waiting for work" in runner.log.read_text(), _PATIENCE)
+                report = self._bisect(history)
+            self._label_a_pull_request()
+        self._draft_notes(repository, history)
+
+        right = history.culprit in report.splitlines()[0]
+        outcome = "named" if right else "DID NOT name"
+        self._step(f"The bot {outcome} the planted commit, {history.culprit[:7]}. {time.monotonic() - started:.0f} s.")
+        return right
+
+    def _bisect(self, history: History) -> str:
+        github = self._github
+        body = REPORT.format(good=history.good[:10], bad=history.bad[:10])
+        issue = github.open_issue(NAME, "unique() got slower", body, by="reporter")
+        self._step("Someone reports it, and a maintainer labels the issue `regression`.")
+        github.label(NAME, issue, "regression")
+        offer = self._comment(issue, "")
+        self._show("The bot reads the issue", offer)
+        command = re.search(r"^/bisect .*", offer, re.MULTILINE)
+        if command is None:
+            return offer
+
+        self._step("The maintainer pastes that command.")
+        github.comment(NAME, issue, command[0])
+        self._show("The plan, which the bot edits as the search narrows", self._comment(issue, "plan:"))
+        with self._console.status("Searching"):
+            report = self._comment(issue, "result:")
+        self._show("The result", report)
+        return report
+
+    def _label_a_pull_request(self) -> None:
+        github, title = self._github, "fix: accept empty input in the Welsh tokenizer"
+        self._step(f"A pull request is merged: {title}")
+        number = github.open_pull(NAME, title, ["vocab/welsh.py"])
+        github.merge(NAME, number)
+        labels = github.wait_for(lambda: github.labels(NAME, number), _PATIENCE)
+        check = github.wait_for(lambda: github.check_runs(NAME, number), _PATIENCE)[-1]
+        self._show(f"Labelled {', '.join(labels)}", check["output"]["summary"])
+
+    def _draft_notes(self, repository: Path, history: History) -> None:
+        self._step("`firstbad notes draft` writes the release notes.")
+        out = self._folder / "notes"
+        command = [
+            "notes",
+            "draft",
+            "--repo",
+            str(repository),
+            "--github",
+            NAME,
+            history.good,
+            "main",
+            "--out",
+            str(out),
+        ]
+        command += ["--database", f"sqlite:///{self._folder / 'firstbad.db'}"]
+        env = environment({"GITHUB_API_URL": self._github.api_url, "GITHUB_TOKEN": self._github.personal_token()})
+        subprocess.run([*FIRSTBAD, *command], env=env, stdout=subprocess.DEVNULL, check=True)
+        self._show("notes.md", (out / "notes.md").read_text(encoding="utf-8"))
+
+    def _comment(self, issue: int, key: str) -> str:
+        def posted() -> str | None:
+            comments = self._github.comments(NAME, issue, by=self._github.app_login)
+            return next((each["body"] for each in comments if f"<!-- firstbad {key}" in each["body"]), None)
+
+        return self._github.wait_for(posted, _PATIENCE)
+
+    def _step(self, text: str) -> None:
+        self._console.print(f"\n{text}", style="bold", markup=False, highlight=False)
+
+    def _show(self, title: str, markdown: str) -> None:
+        self._console.print(Panel(Markdown(markdown), title=title, title_align="left"))
