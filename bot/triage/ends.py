@@ -1,6 +1,6 @@
 """From the spellings that an issue gives to two commits of the repository, older first."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.bisection import trust
 from bot.github.client import Client
@@ -8,6 +8,7 @@ from bot.storage.repositories import Repo
 from bot.triage import refs
 from bot.triage.ranges import Range
 from bot.triage.reading import Reading
+from bot.triage.vocabulary import OTHER_SOFTWARE
 from runners.history.versions import VersionPatterns
 
 _SPELLINGS_TRIED = 4
@@ -29,6 +30,8 @@ class Ends:
     bad: list[End] = field(default_factory=list)
     swapped: bool = False
     """History has them the other way round than the issue."""
+    if_called: str | None = None
+    """The ends hold only if this name, which the config does not know, is the project's."""
 
     @property
     def shas(self) -> tuple[str, str] | None:
@@ -51,7 +54,7 @@ class History:
         if not reading.range.clear:
             ends = await self._under_another_name(reading) or ends
         if ends.shas and await self._is_reversed(*ends.shas):
-            return Ends(ends.bad, ends.good, swapped=True)
+            return replace(ends, good=ends.bad, bad=ends.good, swapped=True)
         return ends
 
     async def _ends(self, stated: Range) -> Ends:
@@ -75,11 +78,19 @@ class History:
         return found.sha if found else None
 
     async def _under_another_name(self, reading: Reading) -> Ends | None:
-        """A sha that the repository has is its own, whatever the issue calls the project. A version proves nothing."""
-        by_sha = [found for found in reading.elsewhere.values() if found.clear and found.by_sha]
-        tried = [await self._ends(found) for found in by_sha[:_OTHER_PROJECTS_TRIED]]
-        ours = list({ends.shas: ends for ends in tried if ends.shas}.values())
-        return ours[0] if len(ours) == 1 else None
+        """A sha that the repository has is its own, whatever the issue calls the project. A version only may be."""
+        unsaid = not (reading.range.good or reading.range.bad)
+        possible = [
+            (name, found)
+            for name, found in reading.elsewhere.items()
+            if found.clear and (found.by_sha or (unsaid and name not in OTHER_SOFTWARE and "/" not in name))
+        ]
+        ours = {}
+        for name, found in possible[:_OTHER_PROJECTS_TRIED]:
+            ends = await self._ends(found)
+            if ends.shas:
+                ours[ends.shas] = replace(ends, if_called=None if found.by_sha else name)
+        return ours.popitem()[1] if len(ours) == 1 else None
 
     async def _is_reversed(self, good: str, bad: str) -> bool:
         """Tags on two release branches are ordered by where their branches left the default one."""

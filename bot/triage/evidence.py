@@ -6,16 +6,27 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 from bot.triage.document import Block, Code, Paragraph, Table
-from bot.triage.mentions import Mention, Project, Side, find_mentions, recognise
+from bot.triage.mentions import Mention, Project, Side, find_mentions, has_figure, recognise
 from bot.triage.sides import cue, with_sides
-from bot.triage.vocabulary import BAD_LABELS, GOOD_LABELS, LABEL_WORDS, OTHER_SOFTWARE, REVISIONS, is_plain
+from bot.triage.vocabulary import (
+    BAD_LABELS,
+    GOOD_LABELS,
+    HEDGES,
+    LABEL_WORDS,
+    LISTING,
+    OTHER_SOFTWARE,
+    REVISIONS,
+    is_plain,
+)
 from bot.triage.words import dashboard_ends, sentences
 
 _LINES_READ = 1500
 _MENTIONS_READ = 500
 _WORDS_A_SENTENCE = 300
 _WORTH_READING = re.compile(r"\d[./_-]\d|[0-9a-f]{7}|\d\d?(st|nd|rd|th)? [jfmasond]|[a-z]{3}\.? \d", re.IGNORECASE)
-_ENVIRONMENT_HEADING = re.compile(r"\b(versions?|environment|env|system|setup|platform|installed)\b", re.IGNORECASE)
+_ENVIRONMENT_HEADING = re.compile(
+    r"^\W*(\w+ ){0,2}(versions?|environment|env|system|platform)( info\w*| details)?\W*$", re.IGNORECASE
+)
 _DUMP = re.compile(
     r"collecting environment info|is debug build|used to build|versions of relevant|installed versions"
     r"|^\[(pip3?|conda)\] |^package {1,80}version|^# packages in environment",
@@ -23,6 +34,7 @@ _DUMP = re.compile(
 )
 _MACHINE_LINE = re.compile(r"^\W{0,3}(os|platform|(python|gcc|libc|cuda|cudnn|cmake)\b[\w /]{0,20}):", re.I | re.M)
 _LABELLED = re.compile(r"([^:=]{2,60})[:=](?!=|//)(.+)")
+_NEXT_LABEL = re.compile(r"(?<=[0-9a-f`,;])(?<!the) (?=(?:last |first )?(?:good|bad)(?: \w{1,10})?[:=])", re.IGNORECASE)
 _WRAPPED = re.compile(
     r"\b(in|on|with|and|to|from|than|between|since|but|the|is|was|of|at)\n|\n(?=(?:is|was|and|to|than|but|it|takes) )"
 )
@@ -40,15 +52,16 @@ def is_environment_dump(text: str) -> bool:
     return bool(_DUMP.search(text)) or len(_MACHINE_LINE.findall(text)) >= 3
 
 
-def gather(title: str, blocks: list[Block], scripts: set[Code], project: Project, written: date) -> Evidence:
+def gather(title: str, blocks: list[Block], sources: set[Code], project: Project, written: date) -> Evidence:
+    """`sources` are the blocks that hold only Python code. Just their comments are read."""
     reader = _Reader(project, written)
     evidence = Evidence(reader.line(title, expected=True))
     lead = ""
     for block in blocks:
-        found = list(reader.block(block, lead, block in scripts if isinstance(block, Code) else False))
+        found = list(reader.block(block, lead, block in sources if isinstance(block, Code) else False))
         text = "" if isinstance(block, Table) else block.text
         dump = bool(found) and is_environment_dump(text)
-        apart = bool(found) and _ENVIRONMENT_HEADING.search(block.heading)
+        apart = bool(found) and _ENVIRONMENT_HEADING.search(block.heading) and not has_figure(text.lower().split())
         for mention in found:
             if (dump and not mention.labelled) or (apart and not mention.side):
                 evidence.installed += [mention] if not dump or _is_installed(mention, text, project) else []
@@ -80,15 +93,17 @@ class _Reader:
     lines_left: int = _LINES_READ
     mentions_left: int = _MENTIONS_READ
 
-    def block(self, block: Block, lead: str, is_script: bool) -> Iterator[Mention]:
+    def block(self, block: Block, lead: str, is_source: bool) -> Iterator[Mention]:
         """`lead` is the line before the block."""
         if isinstance(block, Table):
             yield from self._table(block.rows)
         elif isinstance(block, Code):
-            yield from self._code(block, lead, is_script)
+            yield from self._code(block, lead, is_source)
         else:
             for line in filter(None, _WRAPPED.sub(r"\1 ", block.text).split("\n")):
-                yield from self._field(lead, line) or self.line(line)
+                is_heading = not _WORTH_READING.search(lead)
+                for part in _NEXT_LABEL.split(line):
+                    yield from (self._field(lead, part) if is_heading else []) or self.line(part)
                 lead = line
 
     def line(self, line: str, *, expected: bool = False) -> list[Mention]:
@@ -152,14 +167,14 @@ class _Reader:
         return [
             replace(one, owner=one.owner or label.owner, side=label.side, labelled=bool(label.side), compared=True)
             for at, one in found.items()
-            if at == min(found) or one.kind != "release" or "or" in words
+            if one.kind != found[min(found)].kind != "commit" or at == min(found) or words[at - 1] in LISTING | HEDGES
         ]
 
-    def _code(self, block: Code, lead: str, is_script: bool) -> list[Mention]:
+    def _code(self, block: Code, lead: str, is_source: bool) -> list[Mention]:
         """Output is full of numbers, hashes and time stamps, so only labelled lines and plain versions count."""
         found = []
         for line in filter(None, block.text.split("\n")):
-            if is_script and block.language not in ("sh", "bash", "shell", "console"):
+            if is_source:
                 line = line.partition("#")[2]
             found += [
                 replace(one, compared=True)

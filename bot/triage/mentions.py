@@ -20,6 +20,7 @@ _FIGURE = re.compile(r"[\d.]+([a-zµμ]+)(/\w+)?")
 _BEFORE_VERSIONS = frozenset(["in", "on", "with", "since", "until", "under", "using", "before"])
 _CONNECTIVES = FILLERS | {"->", "to", "from", "and", "or", "vs", "than", "between", "but", ",", "("}
 _MOVES = ("upgrad", "updat", "downgrad", "migrat", "switch", "bump")
+_PRONOUNS = frozenset(["i", "we", "you", "they", "it"])
 _REACH = 6
 
 
@@ -38,7 +39,7 @@ class Project:
         return {name, short, *map(_bare, self.patterns.packages)}
 
     def is_called(self, name: str) -> bool:
-        return name == self.repo.lower() or _bare(name.removesuffix(".__version")) in self._names
+        return name == self.repo.lower() or _bare(name) in self._names
 
 
 def _bare(name: str) -> str:
@@ -62,6 +63,7 @@ class Mention:
     compared: bool = False
     """It is set against something: another version, a timing, a program's output."""
     hedged: bool = False
+    """Its sentence is unsure, or calls it the last or the first, so that another on its side is a rival."""
 
     @property
     def number(self) -> tuple[int, ...]:
@@ -174,7 +176,7 @@ def _is_announced(text: str, before: list[str], after: list[str], name: str | No
     if previous in REVISIONS or project.is_called(previous):
         return True
     if "." not in text:
-        return False
+        return text.isdigit() and "000" not in text and previous in ("at", "between", "since", "and")
     return (
         previous in _BEFORE_VERSIONS
         or name in OTHER_SOFTWARE
@@ -189,7 +191,7 @@ def _is_announced(text: str, before: list[str], after: list[str], name: str | No
 
 def _name_before(before: list[str], project: Project, kind: Kind) -> str | None:
     """The package that the words lead up to: "numpy 1.26", "numpy version: 1.26", "upgrading cuda from 11.8"."""
-    adjacent = kind != "date"
+    adjacent = kind != "date" and _PRONOUNS.isdisjoint(before[-2:-1])
     for word in reversed(before):
         if project.is_called(word) or word in OTHER_SOFTWARE:
             return word

@@ -40,7 +40,7 @@ def choose_range(mentions: list[Mention]) -> Range:
     free = [one for one in mentions if one.key not in placed and (one.kind != "date" or one.compared)]
     if not (good and bad):
         good, bad = _complete(good, bad, free)
-    elif not any(one.hedged or one.labelled for one in mentions if one.side):
+    else:
         good, bad = _narrowest(good, bad)
     if good and bad:
         return Range(_texts(good), _texts(bad))
@@ -102,11 +102,26 @@ def _ends(mentions: list[Mention]) -> tuple[list[Mention], list[Mention]]:
         return _most_precise([one for one in said if one.labelled]) or said
 
     good, bad = called("good"), called("bad")
+    if rivals := _rivals(good, bad, mentions):
+        return good + [one for one in rivals if one.side == "good"], bad + [one for one in rivals if one.side == "bad"]
     for kind in _PRECISION:
         goods, bads = ([one for one in side if one.kind == kind] for side in (good, bad))
         if goods and bads:
             return goods, bads
     return _without_dates(good), _without_dates(bad)
+
+
+def _rivals(good: list[Mention], bad: list[Mention], mentions: list[Mention]) -> list[Mention]:
+    """A whole other range in the sentences, as precise as the labelled one and not merely around it."""
+    if not (good and bad and good[0].labelled and bad[0].labelled and good[0].kind == bad[0].kind):
+        return []
+    said = [one for one in mentions if one.side and not one.labelled and one.kind == good[0].kind]
+    if {one.side for one in said} != {"good", "bad"}:
+        return []
+    if not _comparable(said + good + bad):
+        return said if {good[0].key, bad[0].key}.isdisjoint(one.key for one in said) else []
+    outside = (_rank(one) >= _rank(bad[0]) if one.side == "good" else _rank(one) <= _rank(good[0]) for one in said)
+    return said if any(outside) else []
 
 
 def _without_contradictions(good: list[Mention], bad: list[Mention]) -> tuple[list[Mention], list[Mention]]:
@@ -137,7 +152,8 @@ def _without_dates(mentions: list[Mention]) -> list[Mention]:
 
 def _narrowest(good: list[Mention], bad: list[Mention]) -> tuple[list[Mention], list[Mention]]:
     """ "Fine in 1.0 and 1.1, slow in 1.2 and 1.3" has one reading."""
-    if not _comparable(good + bad):
+    doubted = any(len(_texts(side)) > 1 and any(one.hedged or one.labelled for one in side) for side in (good, bad))
+    if doubted or not _comparable(good + bad):
         return good, bad
     last, first = max(good, key=_rank), min(bad, key=_rank)
     return ([last], [first]) if _rank(last) < _rank(first) else (good, bad)

@@ -52,7 +52,8 @@ def read_issue(title: str, body: str, project: Project, written: date) -> Readin
     code = list(dict.fromkeys(part for part in parts if isinstance(part, Code)))[:_BLOCKS_TRIED]
     candidates = [found for block in code if (found := _candidate(block))]
     scripts = {candidate.block for candidate in candidates}
-    evidence = gather(title, parts, scripts, project, written)
+    sources = {one.block for one in candidates if one.is_plain_python}
+    evidence = gather(title, parts, sources, project, written)
     mentions = with_owners(evidence.mentions, evidence.installed)
     text = _prose(parts, scripts)
     chosen = _likeliest(candidates)
@@ -86,8 +87,7 @@ def _likeliest(candidates: list[Candidate]) -> list[Candidate]:
     """All that stand equal. A shell line beside a Python script only says how to start it."""
 
     def standing(one: Candidate) -> tuple[bool, ...]:
-        python = one.script.language == "python"
-        whole = python and (not one.flaw or not one.flaw.startswith("uses"))
+        whole = one.script.language == "python" and not (one.flaw and one.undefined)
         return whole, not one.flaw, not one.undefined, bool(_REPRODUCER_HEADING.search(one.block.heading))
 
     best = max(map(standing, candidates), default=())

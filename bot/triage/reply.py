@@ -47,7 +47,7 @@ class Reply:
         reading = await asyncio.to_thread(read_issue, self.issue["title"], self.issue["body"] or "", project, written)
         ends = await History(self.context.client(self.repo), self.repo, self.config.versions).settle(reading)
         offered = offers(reading, self.config)
-        notes = await self._standing(ends.shas, offered, labelling) if ends.shas else []
+        notes = await self._standing(ends.shas, offered, labelling) if ends.shas and not ends.if_called else []
         return wording.render(reading, ends, offered, list(self.config.benchmarks), notes), offered
 
     async def post(self, comment_key: str, text: str, offered: list[Offer]) -> bool:

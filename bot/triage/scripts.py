@@ -34,6 +34,11 @@ class Candidate:
     flaw: str = ""
     undefined: tuple[str, ...] = ()
 
+    @property
+    def is_plain_python(self) -> bool:
+        """No output is mixed in with the code."""
+        return self.script.language == "python" and not self.flaw and ">>> " not in self.block.text
+
 
 def as_script(block: Code) -> Candidate | None:
     text = textwrap.dedent(block.text).strip("\n")
@@ -82,7 +87,8 @@ def _as_python(text: str, block: Code) -> Candidate | None:
         return Candidate(script, block, undefined=undefined)
     # `tensor([1., 2.])` is valid Python too, but output assigns and defines nothing.
     if any(isinstance(node, ast.Assign | ast.FunctionDef | ast.For | ast.With) for node in nodes):
-        return Candidate(script, block, f"uses {', '.join(undefined[:3])} without defining or importing it")
+        flaw = f"uses {', '.join(undefined[:3])} without defining or importing it"
+        return Candidate(script, block, flaw, undefined)
     return None
 
 

@@ -108,7 +108,7 @@ def _led_side(words: list[str], lead: int, overall: Side | None, mention: Mentio
     if lead < 0:
         return None
     word, verbs = words[lead], words[max(0, lead - 4) : lead]
-    if word == "since" or (word in ("before", "after") and mention.kind != "date"):
+    if (word == "since" and cue(verbs) != "good") or (word in ("before", "after") and mention.kind != "date"):
         return "bad"
     if word in ("than", "vs"):
         return _OPPOSITE[overall] or "good"

@@ -7,8 +7,8 @@ def _words(text: str) -> frozenset[str]:
 
 GOOD = _words("""
     good fine ok okay work works worked working fast faster quick quicker pass passes passed passing correct correctly
-    succeeds succeeded success successful successfully healthy normal normally well better best unaffected baseline
-    green fixes fixed resolves solves disappears
+    succeeds succeeded success successful successfully healthy normal normally well behaved better best unaffected
+    baseline green fixes fixed resolves solves disappears
 """)
 BAD = _words("""
     bad slow slower slowly slowed slows slowdown broken broke breaks fail fails failed failing crash crashes crashed
@@ -23,7 +23,7 @@ HINTS_BAD = _words("""
     newer also too same still see seeing seen noticed observed present exist exists
 """)
 NEGATIONS = _words("not no never without cannot stopped stops neither nor")
-HEDGES = _words("or either maybe perhaps possibly unsure sure think might guess")
+HEDGES = _words("or either maybe perhaps possibly unsure sure think might guess believe remember recall last first")
 CLAUSE_ENDS = _words(", ; ( ) but while whereas although though however and yet then")
 LISTING = _words(", and or nor &")
 

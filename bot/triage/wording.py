@@ -11,6 +11,7 @@ from bot.triage.reading import SCRIPT_LIMIT, Reading, Reproducer
 
 _LISTED = 8
 _SPELLINGS = "a commit, a release, a nightly or a date"
+_ADD_PACKAGE = "List this project's names under `versions.packages` in `.github/firstbad.yml`."
 _ROLES = {"good": "last good", "bad": "first bad"}
 _MEASURES = {
     "exit": "A commit is bad when the script fails.",
@@ -72,6 +73,8 @@ def _command(ends: Ends, words: str) -> str:
 
 
 def _about_range(reading: Reading, ends: Ends) -> Iterator[str]:
+    if ends.if_called:
+        yield f"Is {code(ends.if_called, 60)} this project? If so, the command below is ready. {_ADD_PACKAGE}"
     if ends.shas:
         return
     if (sha := only_sha(ends.good)) and sha == only_sha(ends.bad):
@@ -86,10 +89,7 @@ def _about_range(reading: Reading, ends: Ends) -> Iterator[str]:
         if found.by_sha:
             yield f"Did this project change too? The issue names {names}, which is another repository."
         else:
-            yield (
-                f"Did this project change too? The issue names {names}, which I take for another repository."
-                " If that is this project's name, add it to `versions.packages` in `.github/firstbad.yml`."
-            )
+            yield f"Did this project change too? The issue names {names}, which seems another one. {_ADD_PACKAGE}"
 
 
 def _about_end(role: str, side: list[End], reading: Reading) -> str | None:

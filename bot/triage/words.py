@@ -21,16 +21,19 @@ _SLASHED_DATE = re.compile(r"(?<![\w./-])(\d\d?)/(\d\d?)(?:/(20\d\d))?(?![\w/]|\
 _RESPELLINGS = [
     (re.compile(pattern), plain)
     for pattern, plain in [
+        (r"\.__version__", " version"),
         (r"[`*\"]|(?<!\w)_|_(?!\w)", ""),
+        (r"(?<=\w)\[[\w,-]{1,40}\](?===)|(?<==)'", ""),
         (r"n['\u2019]t\b|\bno longer\b", " not"),
         (r"-{1,3}>|={1,2}>|[→⇒⟶➡➜➔]|(?<=\w)\.{2,3}(?=\w)", " -> "),
         (r"(?<=\w)--|\u2014", " : "),
-        (r"(?<=\d)\.x\b", ""),
+        (r"(?<![\w.])v?(\d{1,4}\.\d{1,4})\.x\b", r"v\1"),
         (r"<=|>=|[=~]=|(?<=\w)=(?=\w)", " "),
         (r"< ?(?=v?\d)|\b(?:prior to|(?:older|earlier) than)\b", " before "),
         (r"\b(?:compar(?:ed?|ing|ison)|relative|opposed) (?:to|with|against)\b|\binstead of\b", "than"),
         (r"\b(?:vs\.|v\.s\.?|versus\b)", "vs"),
-        (r"\b(?:start(?:ing|ed)|beginning) (?:with|from|in|at|on)\b|\bas of\b", "since"),
+        (r"\b(?:start(?:ing|ed)|beginning) (?:with|from|in|at|on)\b", "since"),
+        (r"\bas of\b", "on"),
         (r"\bas expected\b|\bused to\b|\b(?:goes|went) away\b|[✅✔]", " fine "),
         (r"\b(?:more|higher) (?:\w+ )?(?:memory|time|latency)\b|\bas (?:long|slow)\b|[❌✖]", " worse "),
         (r"\b(?:throughput|speed|performance) (?:\w+ ){0,2}lower\b|\blower (?:throughput|speed|perf\w*)", " worse "),

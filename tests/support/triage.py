@@ -10,7 +10,10 @@ def plant_history(repo):
         return datetime(2024, 8, day, hour, tzinfo=UTC)
 
     names = {"first": 13, "second": 14, "third": 15, "last": 18}
-    shas = {name: repo.commit(f"Add the {name}", {name: name}, when=august(day)) for name, day in names.items()}
+    shas = {
+        name: repo.commit(f"Add the {name} (#{day + 62})", {name: name}, when=august(day))
+        for name, day in names.items()
+    }
     repo.git("tag", "v2.2.0-rc1", shas["third"])
     for name, number, base, day in [("old_release", "2.1", "first", 20), ("new_release", "2.2", "third", 19)]:
         repo.git("switch", "--quiet", "--create", f"release/{number}", shas[base])

@@ -103,6 +103,14 @@ CLEAR = {
     "several of each": ("Fine in 1.13.0 and 2.0.0. Slow in 2.1.0, 2.2.0 and 2.3.0.", "2.0.0", "2.1.0"),
     "other software": ("Python 3.11.4, numpy 1.26.4. torch 2.1.0 is fine, torch 2.2.0 is slow.", "2.1.0", "2.2.0"),
     "beside the dump": (f"Downgrading to 2.4.1 helps, 2.5.0 is slow.\n\n{DUMP}", "2.4.1", "2.5.0"),
+    "two labels on a line": ("good=1a2b3c4, bad=7654abc", "1a2b3c4", "7654abc"),
+    "variables": ("GOOD_COMMIT: 1a2b3c4\nBAD_COMMIT: 7654abc", "1a2b3c4", "7654abc"),
+    "extras": ("pip install 'torch[x]==2.0.1' is OK\npip install 'torch[x]==2.1.0' is not", "2.0.1", "2.1.0"),
+    "a session": ("```\n$ python b.py\nversion: 2.1.0\n$ python b.py\nversion: 2.0.1\n```", "2.0.1", "2.1.0"),
+    "shas beside days": ("Down 4% between 20240301 (1a2b3c4) and 20240302 (7654abc).", "1a2b3c4", "7654abc"),
+    "short dates": ("It fell with nightly 03/14→03/15.", "nightly-2024-03-14", "nightly-2024-03-15"),
+    "an html link": (f'<a href="https://hud.example/b?lCommit={A}&amp;rCommit={B}">chart</a>', A, B),
+    "a stray complaint": ("It slowed between 2.0.0 and 2.1.0.\n2.0.0 also leaks.", "2.0.0", "2.1.0"),
     "template comment": ("<!-- Such as:\n\nGood: 1.0.0\nBad: 1.1.0\n-->\nGood: 2.0.0\nBad: 2.1.0", "2.0.0", "2.1.0"),
 }
 
@@ -143,6 +151,9 @@ def test_only_the_good_end_leaves_the_environment_as_a_hint():
         ("It got slow after upgrading CUDA from 11.8 to 12.1.", Range()),
         ("numpy 1.25.0 is fine but 1.26.0 is slow", Range()),
         ("```\n2024-03-01 10:00:00,123 started\n2024-03-02 10:00:00,456 failed\n```", Range()),
+        ("There were two changes, one at 2.0.0 and another at 2.1.0.", Range(unplaced=("2.0.0", "2.1.0"))),
+        ("Good: 2.0.0\nBad: 2.1.0\n\nIt went from 1.0.0 to 1.1.0.", Range(("2.0.0", "1.0.0"), ("2.1.0", "1.1.0"))),
+        ("Good: 1.4.0\nBad: 1.6.0\n\nSomething changed between mylib 1.4.x and 1.6.x.", Range()),
         (DUMP, Range()),
     ],
 )

@@ -75,8 +75,11 @@ def test_from_a_label_and_one_pasted_line_to_the_culprit(github, server, shas, r
 
     start_runner(server, REPO, "--allow-scripts")
     github.comment(REPO, number, command(reply))
-    github.wait_for(lambda: "bisected" in github.labels(REPO, number), timeout=300)
-    assert started(server)[0].result.findings[0].commits == [shas["third"]]
+    result = github.wait_for(lambda: started(server) and started(server)[0].result, timeout=300)
+    assert [finding.commits for finding in result.findings] == [[shas["third"]]], result.reason
+    server.settle(github)
+    assert "bisected" in github.labels(REPO, number)
+    assert "#77" in said(github, number)[-1] or "/pull/77" in said(github, number)[-1]
 
     (again,) = said(github, report(body))
     assert re.search(rf"\[an earlier result\]\(\S+/issues/{number}#issuecomment-\d+\)", again)
@@ -158,6 +161,13 @@ def test_what_stands_in_the_way_is_named(github, shas, report):
         (reply,) = said(github, report(with_script(body)))
         assert words in reply
         assert ".." not in command(reply)
+
+
+def test_an_unknown_package_with_this_repository_s_releases_is_asked_about(github, server, shas, report, configured):
+    (reply,) = said(github, report("softmax is fine with `gizmo==2.1.0` and slow with `gizmo==2.2.0`."))
+    assert "Is `gizmo` this project?" in reply
+    assert command(reply) == f"/bisect {shas['old_release']}..{shas['new_release']} benchmark=softmax"
+    assert started(server) == []
 
 
 def test_a_torchbench_report_follows_the_tests_that_it_lists(github, server, shas, report, configured):
