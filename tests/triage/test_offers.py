@@ -1,0 +1,66 @@
+"""The command in a reply is one that the bot takes, and the issue's text stays text."""
+
+import re
+from datetime import date
+
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from bot.bisection.command import parse_command
+from bot.bisection.comment import read_comment
+from bot.config.parse import parse_config
+from bot.markdown import COMMENT_LIMIT
+from bot.triage.ends import End, Ends
+from bot.triage.mentions import Project
+from bot.triage.offers import offers
+from bot.triage.reading import SCRIPT_LIMIT, read_issue
+from bot.triage.wording import render
+
+CONFIG = parse_config("benchmarks: {suite: {run: x, measure: metrics}}")
+ENDS = Ends([End("1.0", "a" * 40)], [End("1.1", "b" * 40)])
+ODD = st.text("ab1 '\"`\\=@#%[]{}<>|*/:\u201c", max_size=12)
+
+
+def reply(body, ends=ENDS):
+    reading = read_issue("Slow", body, Project("acme/lib", CONFIG.versions, ("suite",)), date(2024, 1, 1))
+    offered = offers(reading, CONFIG)
+    return render(reading, ends, offered, ["suite"], []), offered
+
+
+def fences(text):
+    return [token.content for token in MarkdownIt().parse(text) if token.type == "fence"]
+
+
+@given(ODD, ODD)
+def test_the_command_of_a_script_parses_to_what_was_offered(before, after):
+    script = f"import time\nprint({before!r}, time.time(), {after!r})\nprint('done', 1)\n"
+    text, (offer,) = reply(f"~~~python\n{script}~~~")
+    shown, line = fences(text)
+    request = parse_command(read_comment(line))
+    assert shown == script == offer.reproducer.script.text
+    assert (request.script_hash, request.options) == (offer.reproducer.script.hash, offer.options)
+
+
+@given(st.lists(ODD, max_size=3))
+def test_the_command_of_a_benchmark_parses_to_what_was_offered(names):
+    text, (offer,) = reply("The suite moved.\n\n" + "".join(f"- t{name}: +8%\n" for name in names))
+    request = parse_command(read_comment(fences(text)[0]))
+    assert (request.good, request.bad, request.benchmark) == ("a" * 40, "b" * 40, "suite")
+    assert request.options == offer.options
+
+
+@given(ODD)
+def test_a_question_mentions_nobody(odd):
+    rows = f"| name | good commit | bad commit |\n|-|-|-|\n| {odd} @victim x | 1a2b3c4 | 4c3b2a1 |"
+    text, _ = reply(f"{rows}\n\n- t{odd} @victim: +8%", Ends())
+    assert "@victim" not in re.sub(r"(?s)<code.*?</code>", "", MarkdownIt().render(text))
+
+
+def test_a_hash_is_never_shown_without_its_whole_script():
+    scripts = [f"import a{n}\n# {'`' * (SCRIPT_LIMIT - 100)}\n" for n in range(3)]
+    text, offered = reply("".join(f"~~~python\n{script}~~~\n" for script in scripts))
+    assert len(text) <= COMMENT_LIMIT
+    assert (
+        [offer.words() in text for offer in offered] == [script in text for script in scripts] == [True, False, False]
+    )
