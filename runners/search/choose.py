@@ -1,28 +1,30 @@
-"""The next run or build while a step is being located: whichever gives the most information for its cost."""
+"""What to do next while a step is being located: whichever of a run or a build gives more information for its cost."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from runners.search.history import MOST_BUILDS, Floats, History, Series
+from runners.search.history import MOST_BUILDS, Floats, History, Script, Series
 from runners.search.line import Line, entropy
 from runners.search.model import Machine, Model, Scan
 from runners.search.types import Build, Run
 
-Action = Build | tuple[Run, ...]
-"""A build, or runs to make in turn."""
-
 PURPOSE = "search"
 _RUNS = 2.0 ** np.arange(9)
 """How many runs a new build might get."""
-_BUILD_DISCOUNT = 0.6
-"""A build on the wrong side of a doubt is wasted altogether, which information alone does not count."""
+_FIRST_SIGNAL = 4.0
+_FURTHER_SIGNAL = 2.0
+"""The squared signal to noise that runs gather between one plan and the next, on a new build and on an old one."""
+_LONGEST_BATCH = 30
 _SURE = 0.05
+"""A commit this unlikely to be on the other side of the step can serve as a reference."""
 _FLUKE = 0.005
 """The least share of runs that is taken to mislead."""
 _DETOUR_BUILDS = 3
 """About what a misleading run costs."""
+_RUNS_TO_OUTVOTE = 3
 
 
 def information(chance: Floats, signal: Floats) -> Floats:
@@ -41,55 +43,75 @@ class Chooser:
     model: Model
     machine: Machine
 
-    def locate(self, scan: Scan) -> Action:
+    def locate(self, scan: Scan) -> Script:
         commits, where = self.series.commits, scan.blame / scan.chance
         past = np.append(0, where.cumsum())
-        gains = information(past, self.model.run_signal(scan, past))
-        doubted = int(commits[gains.argmax()])
-        options: list[tuple[float, Action]] = [(float(gains.max()), self._runs(doubted, past))]
+        signals = self.model.build_signal(scan, _RUNS)
+        signal = max(float(signals[0]), 1e-9)
+
+        def build_gain(chance: float) -> float:
+            return float((information(np.array([chance]), signals) / (self.history.runs_per_build + _RUNS)).max())
+
+        builds: list[tuple[float, int, bool]] = []
         if split := self.line.split(commits, where, self.untestable):
-            commit, chance = split
-            options.append((self._build_gain(scan, chance), self._visit(commit)))
-        closest = int(entropy(past).argmax())
+            builds.append((build_gain(split[1]), split[0], False))
+        closest = int(np.abs(past - 0.5).argmin())
         if self.machine.build_noise and self.history.builds(int(commits[closest])) < MOST_BUILDS:
-            options.append((self._build_gain(scan, past[closest]), Build(int(commits[closest]), fresh=True)))
-        action = max(options, key=lambda option: option[0])[1]
-        return (self._check_latest(past) or action) if isinstance(action, Build) else action
+            builds.append((build_gain(past[closest]), int(commits[closest]), True))
+        gain, commit, fresh = max(builds, default=(-1.0, 0, False))
 
-    def fill(self, gap: int) -> Action | None:
+        run_gains = information(past, self.model.run_signal(scan, past))
+        if run_gains.max() > gain:
+            return self._run_again(int(run_gains.argmax()), past, _batch(_FURTHER_SIGNAL / signal))
+        if self.machine.surprised and not self.machine.exact:
+            return self._with_reference(int(np.searchsorted(commits, self.series.commit[-1])))
+        runs = self._first_runs(commit, self._reference(past, commit)[0], _batch(_FIRST_SIGNAL / signal))
+        return (Build(commit, fresh=True), *runs) if fresh else self.history.built_first(runs)
+
+    def fill(self, gap: int) -> Script | None:
         """Try the middle of a gap, unless all of it has been tried."""
-        low, high = self.series.commits[gap : gap + 2]
-        split = self.line.split(self.series.commits, np.eye(len(self.series.commits) - 1)[gap], self.untestable)
-        return self._visit(split[0]) if split and low < split[0] < high else None
+        commits = self.series.commits
+        split = self.line.split(commits, np.eye(len(commits) - 1)[gap], self.untestable)
+        if not split or not commits[gap] < split[0] < commits[gap + 1]:
+            return None
+        return self.history.built_first(self._first_runs(split[0], int(commits[self.series.counts.argmax()]), 1))
 
-    def in_turns(self, first: int, second: int) -> tuple[Run, ...]:
+    def in_turns(self, first: int, second: int) -> Script:
+        """A batch of pairs that is small beside the runs which the two have had."""
+        had = int(self.series.counts[np.searchsorted(self.series.commits, [first, second])].min())
         runs = (Run(first, PURPOSE), Run(second, PURPOSE))
-        return runs[::-1] if self.series.commit[-1] == first else runs
+        return (runs[::-1] if self.series.commit[-1] == first else runs) * _batch(had / 5)
 
-    def check_lone(self) -> tuple[Run, ...] | None:
+    def check_lone(self) -> Script | None:
         """A level that only a run or two has shown may be an outlier. Look again before believing it."""
-        return self.look_again([place for place in self.machine.lone if self.series.counts[place] < 3])
+        return self.look_again([place for place in self.machine.lone if self.series.counts[place] < _RUNS_TO_OUTVOTE])
 
-    def look_again(self, places: Sequence[int]) -> tuple[Run, ...] | None:
+    def look_again(self, places: Sequence[int]) -> Script | None:
         """Runs of some measured commits, each with a reference run."""
         if self.machine.exact or not places:
             return None
-        return self.in_turns(int(self.series.commits[places[0]]), self._most_run(but=places[0]))
+        return tuple(run for place in places for run in self._with_reference(place))
 
-    def _visit(self, commit: int) -> Action:
-        action = self.history.visit(commit, PURPOSE)
-        return action if isinstance(action, Build) else (action,)
+    def _with_reference(self, place: int) -> Script:
+        others = self.series.counts * (np.arange(len(self.series.counts)) != place)
+        return self.in_turns(int(self.series.commits[place]), int(self.series.commits[others.argmax()]))
 
-    def _build_gain(self, scan: Scan, chance: float) -> float:
-        gains = information(np.array([chance]), self.model.build_signal(scan, _RUNS))
-        return _BUILD_DISCOUNT * float((gains / (self.history.runs_per_build + _RUNS)).max())
+    def _first_runs(self, commit: int, reference: int, runs: int) -> Script:
+        """Enough that neither a fluke nor a shift of the machine is likely to send the next build astray."""
+        run, beside = Run(commit, PURPOSE), Run(reference, PURPOSE)
+        if self.machine.exact:
+            return (run,) * runs
+        detour = _DETOUR_BUILDS * self.history.runs_per_build
+        runs = max(runs, math.ceil(min(-math.log(detour, max(self.machine.outliers, _FLUKE)), _RUNS_TO_OUTVOTE)))
+        return (run, beside) * runs if self.machine.drifts else (*(run,) * runs, beside)
 
-    def _runs(self, commit: int, past: Floats) -> tuple[Run, ...]:
-        """Runs of `commit`, between runs of a known one if the machine drifts or the known levels are the weak link."""
+    def _run_again(self, place: int, past: Floats, runs: int) -> Script:
+        """With reference runs in between, if the machine drifts or the known levels are the weak link."""
+        commit = int(self.series.commits[place])
         reference, known = self._reference(past, commit)
-        if self.machine.drifts or known < self.series.counts[self.series.commits == commit][0]:
-            return self.in_turns(commit, reference)
-        return (Run(commit, PURPOSE),)
+        if self.machine.drifts or known < self.series.counts[place]:
+            return self.in_turns(commit, reference)[:2] * _batch(runs / 2)
+        return (Run(commit, PURPOSE),) * runs
 
     def _reference(self, past: Floats, commit: int) -> tuple[int, int]:
         """The most run commit on the less known side of the step, and how many runs that side has."""
@@ -98,25 +120,6 @@ class Chooser:
         side = min(sides, key=np.sum, default=counts)
         return int(self.series.commits[side.argmax()]), int(side.sum())
 
-    def _most_run(self, but: int) -> int:
-        counts = self.series.counts.copy()
-        counts[but] = 0
-        return int(self.series.commits[counts.argmax()])
 
-    def _check_latest(self, past: Floats) -> tuple[Run, ...] | None:
-        """Before paying for a build, make sure that neither a fluke nor a shift of the machine led to it."""
-        if self.machine.exact:
-            return None
-        series = self.series
-        born = int(np.unique(series.commit, return_index=True)[1].max())
-        newest, since = int(series.commit[born]), series.commit[born:]
-        if newest == series.commits[-1]:
-            return None
-        runs = np.count_nonzero(since == newest)
-        risk = max(self.machine.outliers, _FLUKE) ** runs * _DETOUR_BUILDS * self.history.runs_per_build
-        reference = self._reference(past, newest)[0]
-        if runs == len(since):
-            return (Run(reference, PURPOSE),)
-        if (risk > 1 and runs < 4) or (self.machine.surprised and len(since) < 12):
-            return self.in_turns(newest, reference)
-        return None
+def _batch(runs: float) -> int:
+    return max(1, round(min(runs, _LONGEST_BATCH)))

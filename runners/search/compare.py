@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, stdtr, stdtrit
 
-from runners.search.history import Floats, Ints, Series
+from runners.search.history import Floats, Ints, Script, Series
 from runners.search.noise import middle
 from runners.search.types import Run
 
@@ -14,7 +14,8 @@ _CLIP = 2.2
 """In standard deviations. A pair's difference counts as no further than this from the median."""
 _REJECT = 4.0
 """A pair further out than this is left out."""
-_PLANNED_PAIRS = 8
+_BATCH_SHARE = 6
+"""Pairs are added in batches of one more than this part of those already made."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,14 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.before)
 
-    def more(self) -> tuple[Run, ...]:
-        """The next runs. Which commit leads a pair follows the Thue-Morse sequence, which no rhythm keeps step with."""
+    def more(self, least: int = 0) -> Script:
+        """A few more pairs, or as many as make `least`.
+
+        Which commit leads a pair follows the Thue-Morse sequence, so that no rhythm of the machine favours one.
+        """
         commits = [] if self.waiting is None else [self.waiting]
         start = len(self) + len(commits)
-        for n in range(start, start + _PLANNED_PAIRS):
+        for n in range(start, least if least > len(self) else len(self) + 1 + len(self) // _BATCH_SHARE):
             commits += (self.high, self.low) if n.bit_count() % 2 else (self.low, self.high)
         return tuple(Run(commit, self.purpose) for commit in commits)
 

@@ -6,16 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from runners.search.choose import Action
 from runners.search.compare import Difference, Pairs, rates_differ
 from runners.search.ends import BORDERLINE
-from runners.search.history import MOST_BUILDS, History, Series
+from runners.search.history import MOST_BUILDS, History, Script, Series
 from runners.search.model import Machine, Scan
 from runners.search.noise import middle
 from runners.search.scale import Scale
 from runners.search.types import Build, Problem, Step
 
-Ruling = Step | Action | Literal["too-small", "unresolved"] | None
+Ruling = Step | Script | Literal["too-small", "unresolved"] | None
 """None: the step may lie elsewhere, so go on locating it."""
 
 _CONFIDENT = 0.993
@@ -25,7 +24,7 @@ _FALSE_BLAME = 0.002
 """The one-sided p-value that the fresh runs must reach on their own."""
 _LEAST_PAIRS = 3
 _PRECISE = 1 / 15
-_PAIRS_FOR_PRECISION = 9
+_PAIRS_FOR_PRECISION = 8
 """Pairs go on until the error is that share of the step, or there are this many."""
 _AGREEMENT = 0.2
 _LARGE_ENOUGH = 0.85
@@ -33,7 +32,7 @@ _MOST_PAIRS = 300
 _BORROWED_PAIRS = 4
 _NEAR_BUILD_NOISE = 3.5
 """A step within this many standard deviations of the difference between builds is rebuilt."""
-_BEYOND_DOUBT = 6
+_BEYOND_DOUBT = 4.5
 _TAIL = 0.02
 """On each side of the 95 % interval: a little under 2.5 %, because the runs stop on a good result."""
 
@@ -70,19 +69,23 @@ def confirm_rate(suspect: Suspect, failure: str | None) -> Ruling:
             return Step(pairs.low, pairs.high, *rates, None, None, suspect.confidence, 2 * len(pairs), failure)
     if convincing and suspect.has_rival:
         return None
-    return pairs.more() if len(pairs) < _MOST_PAIRS else "unresolved"
+    return pairs.more(_LEAST_PAIRS) if len(pairs) < _MOST_PAIRS else "unresolved"
 
 
 def confirm_number(suspect: Suspect, history: History, machine: Machine, scale: Scale, noise: float) -> Ruling:
     series, pairs, direction = suspect.series, suspect.pairs(), suspect.direction
     builds = {commit: min(history.builds(commit), MOST_BUILDS) for commit in (pairs.low, pairs.high)}
-    latest = np.count_nonzero(
-        (series.build[pairs.before] == builds[pairs.low] - 1) & (series.build[pairs.after] == builds[pairs.high] - 1)
+    latest = int(
+        np.count_nonzero(
+            (series.build[pairs.before] == builds[pairs.low] - 1)
+            & (series.build[pairs.after] == builds[pairs.high] - 1)
+        )
     )
     if len(pairs) >= _MOST_PAIRS:
         return "unresolved"
-    if latest < max(_LEAST_PAIRS, (len(pairs) - latest) / (sum(builds.values()) - 1)):
-        return pairs.more()
+    wanted = max(_LEAST_PAIRS, (len(pairs) - latest) // sum(builds.values()))
+    if latest < wanted:
+        return pairs.more(len(pairs) - latest + wanted)
 
     fresh = pairs.difference(series, noise, _BORROWED_PAIRS)
     shares = [np.bincount(series.build[side]) / len(pairs) for side in (pairs.before, pairs.after)]
@@ -98,7 +101,7 @@ def confirm_number(suspect: Suspect, history: History, machine: Machine, scale: 
     if (real and near and min(builds.values()) < 2) or ((near or not believed) and stalled):
         commit = min(builds, key=builds.__getitem__)
         if builds[commit] < MOST_BUILDS:
-            return Build(commit, fresh=True)
+            return (Build(commit, fresh=True),)
         if not believed:
             return "unresolved"
 
@@ -110,7 +113,7 @@ def confirm_number(suspect: Suspect, history: History, machine: Machine, scale: 
     precise = (agrees and fresh.error <= _PRECISE * size) or len(pairs) >= _PAIRS_FOR_PRECISION
     large = size >= least and (sharp or suspect.scan.chance > _LARGE_ENOUGH)
     if not (real and believed and precise and large):
-        return pairs.more()
+        return pairs.more(min(2 * len(pairs), _PAIRS_FOR_PRECISION))
     total = Difference(fresh.size, math.hypot(fresh.error, build_error), fresh.freedom)
     return _step(suspect, pairs, total, scale)
 

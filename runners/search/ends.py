@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from runners.search.compare import Pairs, rates_differ
-from runners.search.history import Series
+from runners.search.history import Script, Series
 from runners.search.noise import middle
 from runners.search.scale import Scale
 from runners.search.types import Conclusion, Problem, Run
@@ -27,11 +27,11 @@ _LEAST_RATE = 0.05
 
 def compare_numbers(
     problem: Problem, series: Series, scale: Scale, noise: float, good: float
-) -> float | Conclusion | tuple[Run, ...]:
+) -> float | Conclusion | Script:
     """The gap between the ends if it is worth a search, or else the ending, or the runs to make."""
     pairs = Pairs.of(series, 0, problem.last, PURPOSE)
     if len(pairs) < _LEAST_PAIRS:
-        return pairs.more()
+        return pairs.more(_LEAST_PAIRS)
     gap = pairs.difference(series, noise)
     direction = problem.direction or (1 if gap.size > 0 else -1)
     least = scale.size(problem.min_change, direction)
@@ -54,13 +54,13 @@ def compare_numbers(
     return pairs.more()
 
 
-def compare_rates(problem: Problem, series: Series) -> float | Conclusion | tuple[Run, ...]:
+def compare_rates(problem: Problem, series: Series) -> float | Conclusion | Script:
     """As `compare_numbers`, for passes and failures."""
     good, bad = series.of(0), series.of(problem.last)
     turns = (Run(0, PURPOSE), Run(problem.last, PURPOSE))
-    more = turns if len(good) <= len(bad) else turns[::-1]
+    more = (turns if len(good) <= len(bad) else turns[::-1]) * (1 + len(good) // 15)
     if min(len(good), len(bad)) < _LEAST_PAIRS:
-        return more
+        return more[: 1 if len(good) != len(bad) else 2]
     gap = float(bad.mean() - good.mean())
     direction = problem.direction or (1 if gap > 0 else -1)
     if direction * gap >= problem.min_change and rates_differ(good, bad, direction, problem.family):
@@ -74,10 +74,10 @@ def compare_rates(problem: Problem, series: Series) -> float | Conclusion | tupl
     rate = (both.sum() + 1) / (len(both) + 2)
     scatter = math.sqrt(rate * (1 - rate))
     bound = direction * gap + 2.6 * scatter * math.sqrt(1 / len(good) + 1 / len(bad))
-    least = max(problem.min_change, _LEAST_RATE, 0.3 * scatter)
+    # A test that is flaky at both ends would take thousands of runs to clear finely, so the bar falls as they add up.
+    least = max(problem.min_change, _LEAST_RATE, scatter * max(0.3, len(both) / 1000))
     if bound <= least and len(both) >= 2 * _LEAST_PAIRS_TO_CLEAR:
-        return Conclusion("no-change", ruled_out=least)
+        return Conclusion("no-change", ruled_out=max(bound, problem.min_change))
     if min(len(good), len(bad)) >= _MOST_PAIRS:
-        runs = max(2 * len(both), math.ceil((8 * scatter / max(abs(gap), _LEAST_RATE)) ** 2))
-        return Conclusion("too-noisy", range_left=(0, problem.last), runs_needed=runs)
+        return Conclusion("too-noisy", range_left=(0, problem.last), runs_needed=4 * len(both))
     return more

@@ -12,6 +12,8 @@ from runners.search.types import Build, Built, Ran, Run
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Script = tuple[Build | Run, ...]
+"""What to do, in order, before it is worth planning again."""
 
 MOST_BUILDS = 6
 """Of one commit. Later ones, which only a full disk causes, count as the sixth."""
@@ -103,9 +105,9 @@ class History:
     def outcomes(self, commit: int) -> Counter[str]:
         return Counter(self._commits[commit].outcomes if commit in self._commits else ())
 
-    def visit(self, commit: int, purpose: str) -> Build | Run:
-        """The next thing to do for a first reading of `commit`."""
-        return Run(commit, purpose) if self.builds(commit) else Build(commit)
+    def built_first(self, runs: Script) -> Script:
+        """The `runs`, after a build of the first one's commit if it has had none."""
+        return runs if self.builds(runs[0].commit) else (Build(runs[0].commit), *runs)
 
     @property
     def runs_asked(self) -> int:

@@ -49,6 +49,8 @@ class Machine:
     """Gaps that hold too much of the change for a creep."""
     blurred: tuple[int, ...] = ()
     """Commits, by place, whose level is too little known to show a steep gap."""
+    ends_differ: bool = False
+    """By enough to matter, on all the readings, and by more than two builds would."""
     creep: float = 0.0
     """The probability that the level also moves a little with every commit."""
 

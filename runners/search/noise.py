@@ -36,8 +36,10 @@ def middle(values: Floats) -> float:
 
 
 def _spread(differences: Floats) -> float:
-    sizes = np.abs(differences)
-    typical = sizes[sizes <= 5 * middle(sizes)]
+    """The standard deviation behind these differences of two runs, leaving out the wild ones."""
+    sizes = np.sort(np.abs(differences))
+    # About 3.4 standard deviations, from the lower third if there are enough: up to half may be wild.
+    typical = sizes[sizes <= (8 * sizes[len(sizes) // 3] if len(sizes) >= 6 else 5 * middle(sizes))]
     return math.sqrt(float(typical @ typical) / len(typical) / 2)
 
 
@@ -75,6 +77,8 @@ class Levels:
     """The latest run was an outlier, or the start of a shift. Only another run can tell which."""
     outliers: float
     """With shifts, as a share of all runs."""
+    own: Floats
+    """The part of each level's variance that more runs of that build would remove."""
     drift: Floats
     log_weight: Floats
     variance: Floats
@@ -108,18 +112,19 @@ def fit(series: Series, noise: float) -> Levels:
     # A build with few runs may have had nothing but outliers, or shifts at just the wrong times.
     tails = np.append(variance[odd] * _OUTLIER**2, shifts[shifts > 0])
     tail_rate = min(len(tails) / len(index), 0.5)
-    misled = np.diag(tail_rate**runs * middle(tails) * noise**2) if len(tails) > 1 else 0.0
+    misled = tail_rate**runs * (middle(tails) * noise**2 if len(tails) > 1 else 0.0)
     return Levels(
         commit=keys // MOST_BUILDS,
         build=keys % MOST_BUILDS,
         runs=runs,
         surprised=bool(odd[-1] or shifts[-1]),
         outliers=tail_rate,
+        own=noise**2 / np.bincount(index, 1 / variance) + misled,
         drift=_DRIFTS,
         log_weight=log_weight,
         variance=run_variance,
         level=means + level * noise,
-        covariance=covariance * run_variance[:, None, None] + misled,
+        covariance=covariance * run_variance[:, None, None] + np.diag(misled),
     )
 
 

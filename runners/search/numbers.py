@@ -31,17 +31,20 @@ _SHAPES = np.array(
         (0.01, 0.0, 0.0, 1.0, 0.3),
     ]
 )
-_FIRST_STEP_ODDS = 10.0
+_FIRST_STEP_ODDS = 25.0
 """That ends which differ, and do not creep, have a step between them and not merely unlucky builds."""
 _NEXT_STEP_ODDS = 0.2
 _PLAIN = 2.5
 _LONE = 2.5
 """Differences between neighbours, in standard errors."""
-_STEEP = 0.2
+_TINY = 0.6
+"""Of the least step to blame. Anything smaller is left to the wobble, or it would pass for a step anywhere."""
+_STEEP = 0.12
 _SURVEY_RUNS = (4, 40)
+_BEYOND_BUILDS = 4
 _NEGLIGIBLE = 7.0
 """An amount of drift whose log weight is this far under the best is left out."""
-_LEAST_GAIN = 0.003
+_LEAST_GAIN = 0.005
 """A run that adds a smaller share to the precision of a step's size is not worth making."""
 
 
@@ -82,9 +85,11 @@ class Numbers:
         plain = int((drift == levels.log_weight.argmax()).argmax())
         sizes, errors = np.abs(differences[plain, self._rows]), np.sqrt(covariance[plain, self._rows, self._rows])
         self._stands_out = (sizes > least) * sizes / errors
-        self._steep = self._direction * differences[plain, self._rows] > max(least, _STEEP * abs(gap))
-        runs, own = series.counts, levels.covariance[drift[plain]].diagonal()[self._latest]
-        unsure = np.minimum(levels.variance[drift[plain]] / runs, own) > (_STEEP * gap / 2.5) ** 2
+        steep = max(least, _STEEP * abs(gap))
+        self._steep = self._direction * differences[plain, self._rows] > steep
+        runs = series.counts
+        unsure = levels.variance[drift[plain]] / runs > (steep / 2.5) ** 2
+        self._rise = self._direction * float(differences[plain].sum())
         self._blurred = (runs < _SURVEY_RUNS[0]) | (unsure & (runs < _SURVEY_RUNS[1]))
         self._scans: dict[frozenset[int], Scan] = {}
         self._weights: dict[frozenset[int], Floats] = {}
@@ -101,10 +106,12 @@ class Numbers:
         log_step += (given.log_weight + self._log_odds(others))[:, None] + self._log_prior
         log_step[:, :, list(others)] = -np.inf
         top = max(log_step.max(), given.log_weight.max())
+        sharpness = np.sqrt(precision)
         step = np.exp(log_step - top)
-        total = step.sum() + np.exp(given.log_weight - top).sum()
-        large = ndtr((self._direction * size - self._least) * np.sqrt(precision))
+        large = ndtr((self._direction * size - self._least) * sharpness)
         blame = step * large + 1e-200
+        step *= np.maximum(large, ndtr((np.abs(size) - _TINY * self._least) * sharpness))
+        total = step.sum() + np.exp(given.log_weight - top).sum()
         each = blame.sum(axis=0) / blame.sum()
         doubt = each @ np.maximum(1 - each.sum(axis=0), 1e-9)
         self._weights[others] = doubt / doubt.sum()
@@ -121,8 +128,9 @@ class Numbers:
 
     def machine(self, steps: frozenset[int]) -> Machine:
         weights = normalised(self._given(steps).log_weight)
+        build_noise, creep = math.sqrt(weights @ self._build_variance), float(weights @ self._creeps)
         return Machine(
-            build_noise=math.sqrt(weights @ self._build_variance),
+            build_noise=build_noise,
             exact=self._exact,
             drifts=not self._exact and bool(weights @ (self._drift >= 0.1) > 0.3),
             surprised=self._levels.surprised,
@@ -130,7 +138,8 @@ class Numbers:
             lone=tuple(np.flatnonzero(np.minimum(self._stands_out[1:], self._stands_out[:-1]) > _LONE) + 1),
             steep=tuple(np.flatnonzero(self._steep).tolist()),
             blurred=tuple(np.flatnonzero(self._blurred).tolist()),
-            creep=float(weights @ self._creeps),
+            creep=creep,
+            ends_differ=self._rise >= self._least and (creep > 0.5 or self._rise > _BEYOND_BUILDS * build_noise),
         )
 
     def run_signal(self, scan: Scan, past: Floats) -> Floats:
@@ -150,7 +159,7 @@ class Numbers:
         influence = np.diff(precision[self._rows], axis=1, prepend=0, append=0)[:, self._latest]
         own = np.maximum(precision[self._rows, self._rows], 1 / self._widest)
         runs = self._levels.runs[self._latest]
-        gain = (scan.blame / scan.chance / own) @ influence**2 * self._variance[best] / (runs * (runs + 1))
+        gain = (scan.blame / scan.chance / own) @ influence**2 * self._levels.own[self._latest] / (runs + 1)
         first = int(gain.argmax())
         if gain[first] < _LEAST_GAIN:
             return None

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from runners.search import ends
-from runners.search.choose import PURPOSE, Action, Chooser
+from runners.search.choose import PURPOSE, Chooser
 from runners.search.confirm import Ruling, Suspect, confirm_number, confirm_rate
-from runners.search.history import History, Series
+from runners.search.history import History, Script, Series
 from runners.search.line import Line
 from runners.search.model import Machine, Model, Scan, explain
 from runners.search.noise import middle, run_noise, starts_cold
 from runners.search.numbers import Numbers
 from runners.search.rates import Rates
 from runners.search.scale import Scale
-from runners.search.types import Build, Conclusion, Estimate, Problem, Run, Step
+from runners.search.types import Conclusion, Estimate, Problem, Run, Step
 
 _MOST_RUNS = 4000
 _MOST_COMMITS = 120
@@ -40,7 +40,7 @@ _WIDEST_CREEP = 1 / 6
 
 @dataclass(frozen=True)
 class Plan:
-    action: Action | Conclusion
+    action: Script | Conclusion
     estimate: Estimate
     steps: tuple[Step, ...] = ()
 
@@ -54,8 +54,7 @@ def plan(problem: Problem, line: Line, history: History, failure: str | None) ->
     series = history.series(failure, untestable)
     for end in (0, problem.last):
         if end not in series.commits:
-            action = history.visit(end, ends.PURPOSE)
-            return Plan(action if isinstance(action, Build) else (action,), whole)
+            return Plan(history.built_first((Run(end, ends.PURPOSE),)), whole)
     if failure or problem.pass_fail:
         return _plan_rates(
             replace(problem, direction=1) if failure else problem, line, history, series, untestable, failure
@@ -152,25 +151,27 @@ class _Hunt:
         narrowest = self._hidden(scan.gap) == high - low - 1
         return narrowest and scan.blame[scan.gap] > _READY * scan.chance
 
-    def _unread(self) -> Action | None:
+    def _unread(self) -> Script | None:
         """A run of the commit that was built last, if that build has given no reading yet."""
         commit, build = self._history.latest_build
         if commit in self._untestable or (self._series.build[self._series.commit == commit] == build).any():
             return None
         return (Run(commit, PURPOSE),)
 
-    def _pursue(self, scan: Scan) -> Action | None:
+    def _pursue(self, scan: Scan) -> Script | None:
         if self._hidden(scan.gap) >= _MOST_UNTESTABLE:
             return None
-        if scan.step.sum() < _LIKELY or scan.chance < _WORTH_BUILDING:
+        first = not scan.others and self._machine.ends_differ and self._machine.creep < 0.5
+        if not first and (scan.step.sum() < _LIKELY or scan.chance < _WORTH_BUILDING):
             if action := self._survey():
                 return action
             if witnesses := self._model.witnesses(scan):
                 return self._chooser.in_turns(*witnesses)
         explained = self._gaps and self._machine.creep < 0.5
-        return self._chooser.locate(scan) if scan.chance > _WORTH_BUILDING or not explained else None
+        at_stake = scan.chance * abs(scan.after - scan.before) > max(self._problem.min_change, _DISMISSED)
+        return self._chooser.locate(scan) if scan.chance > _WORTH_BUILDING or at_stake or not explained else None
 
-    def _survey(self) -> Action | None:
+    def _survey(self) -> Script | None:
         """A few equal steps look like a creep from afar, so look closer."""
         if self._machine.creep < 0.5:
             return None
@@ -193,7 +194,7 @@ class _Hunt:
             return Conclusion("untestable", range_left=left)
         if unsettled:
             return Conclusion("too-noisy", range_left=left, runs_needed=4 * len(self._series.value))
-        if last > 1 and (self._machine.creep > 0.5 or len(self._gaps) > 1):
+        if last > 1 and self._machine.ends_differ and (self._machine.creep > 0.5 or len(self._gaps) != 1):
             return Conclusion("gradual", range_left=(0, last))
         return Conclusion("no-change", ruled_out=self._problem.min_change)
 

@@ -8,16 +8,16 @@ from runners.search.line import Line
 from runners.search.plan import Plan, plan
 from runners.search.types import Build, Built, Conclusion, Estimate, Problem, Ran, Run, Step
 
-_STRIDES = ((3, 1), (11, 2), (47, 4), (255, 8), (math.inf, 16))
-"""Up to so many runs in a row for one purpose, plan afresh after every so many: one among many changes little."""
+_FOREIGN_STRIDE = 8
+"""Runs made for other searches are taken in by this many at a time, so that hundreds of searches can share them."""
 _OWN_FAILURE = 3
 """A failure is the bad end's own when it is this many times as common there as at the good end."""
 
 
-def _is_due(purpose: str, streak: int) -> bool:
-    if purpose.startswith("confirm"):
-        return streak >= 6 and (streak - 6) % (4 if streak < 70 else 16) == 0
-    return (streak + 1) % next(stride for limit, stride in _STRIDES if streak <= limit) == 0
+def _went_as_planned(planned: Build | Run, seen: Built | Ran) -> bool:
+    if isinstance(seen, Built):
+        return seen.ok and isinstance(planned, Build) and planned.commit == seen.commit
+    return planned == Run(seen.commit, seen.purpose) and seen.value is not None and math.isfinite(seen.value)
 
 
 class Search:
@@ -29,8 +29,10 @@ class Search:
         self._problem = problem
         self._line = Line(problem.last, problem.weights)
         self._history = History()
-        self._streak = 0
-        self._purpose: str | None = None
+        self._done = 0
+        """How much of the plan's script."""
+        self._foreign = 0
+        """Runs in a row that were made for other searches."""
         self._unplanned: list[Built | Ran] = []
         self._plan: Plan | None = None
 
@@ -38,22 +40,23 @@ class Search:
         if not 0 <= seen.commit <= self._problem.last:
             raise ValueError(f"commit {seen.commit} is outside the search")
         self._unplanned.append(seen)
-        ordinary = isinstance(seen, Ran) and seen.value is not None and math.isfinite(seen.value) and not seen.failure
-        purpose = seen.purpose if isinstance(seen, Ran) else None
-        self._streak = self._streak + 1 if purpose == self._purpose else 1
-        self._purpose = purpose
-        if not ordinary or _is_due(purpose or "", self._streak):
+        if isinstance(seen, Ran) and not seen.purpose:
+            self._foreign += 1
+            stale = self._foreign < _FOREIGN_STRIDE or self._foreign % _FOREIGN_STRIDE == 0 or seen.value is None
+        else:
+            script, self._foreign = self._current().action, 0
+            stale = isinstance(script, Conclusion) or not _went_as_planned(script[self._done], seen)
+            self._done += 1
+            stale = stale or (isinstance(script, tuple) and self._done == len(script))
+        if stale:
             for each in self._unplanned:
                 self._history.add(each)
-            self._unplanned, self._plan = [], None
+            self._unplanned, self._plan, self._done = [], None, 0
 
     def decide(self) -> Build | Run | Conclusion:
         """Depends on the observations alone, so replaying them resumes a search."""
         action = self._current().action
-        if isinstance(action, tuple):
-            done = sum(isinstance(seen, Ran) and bool(seen.purpose) for seen in self._unplanned)
-            return action[done % len(action)]
-        return action
+        return action if isinstance(action, Conclusion) else action[self._done]
 
     def estimate(self) -> Estimate:
         return self._current().estimate
