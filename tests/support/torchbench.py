@@ -1,0 +1,121 @@
+"""Four small repositories laid out as TorchBench's bisector expects them, with a nightly branch."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import yaml
+
+from tests.support.builds import OUR_PYTHON
+from tests.support.commands import firstbad
+from tests.support.repos import Repo
+
+LATENCY = "test_eval[dlrm-cuda-eager]_latency"
+ACCURACY = "model=llama, test=eval, device=cuda, bs=None, extra_args=['--accuracy'], metric=accuracy"
+MEMORY = "test_eval[dlrm-cuda-eager]_gmem"
+START = datetime(2024, 5, 27, tzinfo=UTC)
+
+_SETUP = """\
+import os, shutil, sys, sysconfig
+{needs}
+site = sysconfig.get_path("purelib")
+if sys.argv[1:] == ["install"]:
+    shutil.copy("{module}.py", site)
+else:
+    assert sys.argv[1:] == ["clean", "develop"]
+    open(site + "/{module}.pth", "w").write(os.getcwd())
+print("build {module}", file=open(os.environ["EVENTS"], "a"))
+"""
+_INSTALL = """\
+import os, sysconfig, tiny_torch, tiny_vision, tiny_audio
+open(sysconfig.get_path("purelib") + "/tiny_models.py", "w").close()
+print("install", file=open(os.environ["EVENTS"], "a"))
+"""
+_RUN = f"""\
+import argparse, json, os, random, yaml
+import tiny_torch, tiny_vision, tiny_audio, tiny_models
+parser = argparse.ArgumentParser()
+for name in ("name", "--run-bisect", "--output"):
+    parser.add_argument(name)
+args = parser.parse_args()
+asked = yaml.safe_load(open(args.run_bisect))
+assert len(asked) == 9 and asked["name"] == args.name
+known = {{
+    {LATENCY!r}: tiny_torch.COST * tiny_vision.COST * float(open("scale").read()) * random.uniform(0.998, 1.002),
+    {ACCURACY!r}: tiny_torch.ACCURACY,
+    {MEMORY!r}: tiny_torch.MEMORY,
+}}
+metrics = {{name: known.get(name, 1.0) for name in [*asked["details"], {MEMORY!r}]}}
+environ = {{"pytorch_git_version": os.environ["FIRSTBAD_COMMIT"], "audio": tiny_audio.HOUR, "cwd": os.getcwd()}}
+json.dump({{"name": args.name, "environ": environ, "metrics": metrics}}, open(args.output, "w"))
+print("run", file=open(os.environ["EVENTS"], "a"))
+"""
+
+
+class Layout:
+    """Each repository has commits 0 to `commits`, one an hour. The keywords give the commit of each planted change."""
+
+    def __init__(self, root, commits=6, *, slow=99, wrong=99, hungry=99, slow_vision=99, slow_suite=99, broken=()):
+        self.root = root
+        self.events = root / "events"
+        self.repos = {name: Repo(root / "src" / name) for name in ("pytorch", "vision", "audio", "benchmark")}
+        self.shas = {name: [] for name in self.repos}
+        for at in range(commits + 1):
+            torch = (
+                f"COST = {15 if at >= slow else 10}\nMEMORY = {2 if at >= hungry else 1}\n"
+                f"ACCURACY = {'fail_accuracy' if at >= wrong else 'pass'!r}\n"
+            )
+            self._library("pytorch", "tiny_torch", torch, at, "sys.exit('no compiler')" if at in broken else "")
+            self._library("vision", "tiny_vision", f"COST = {2 if at >= slow_vision else 1}\n", at)
+            self._library("audio", "tiny_audio", "", at)
+            suite = {"install.py": _INSTALL, "run_benchmark.py": _RUN, "scale": "3" if at >= slow_suite else "1"}
+            self._commit("benchmark", at, suite)
+
+    def _library(self, name, module, text, at, needs="import tiny_torch"):
+        setup = _SETUP.format(module=module, needs=needs)
+        self._commit(name, at, {"setup.py": setup, f"{module}.py": f"{text}HOUR = {at}\n"})
+
+    def _commit(self, name, at, files):
+        when = START + timedelta(hours=at)
+        self.shas[name].append(self.repos[name].commit(f"Change {at} of {name}", {**files, "n.c": str(at)}, when=when))
+
+    def nightlies(self):
+        """The commits on `nightly` for the first and the last of main, of 27 and 28 May."""
+        repo, main = self.repos["pytorch"], self.shas["pytorch"]
+        repo.git("switch", "--quiet", "--create", "nightly", main[0])
+        made = [repo.commit(f"2024-05-{day} nightly release ({sha})") for day, sha in ((27, main[0]), (28, main[-1]))]
+        repo.git("switch", "--quiet", "main")
+        return made
+
+    def regression(self, folder="pytorch", metrics=(LATENCY, ACCURACY), **keys):
+        fields = {
+            "name": "test_bench",
+            "control_env": {"git_commit_hash": self.shas[folder][0]},
+            "treatment_env": {"git_commit_hash": self.shas[folder][-1]},
+            "details": {name: {"control": 10.0, "treatment": 15.0, "delta": 0.5} for name in metrics},
+        }
+        return yaml.safe_dump({**fields, **keys}, sort_keys=False)
+
+    def arguments(self, regression):
+        (self.root / "regression.yaml").write_text(regression)
+        flags = "--work-dir work --torch-repos-path src --config regression.yaml --output out/result.json"
+        return ["torchbench", *flags.split()]
+
+    @property
+    def env(self):
+        return {**OUR_PYTHON, "EVENTS": str(self.events), "GITHUB_ENV": str(self.root / "github-env")}
+
+    def bisect(self, regression, *flags, settings="{incremental: false, revert: false}", stdin=""):
+        if settings:
+            (self.root / "settings.yml").write_text(settings)
+            flags = ("--settings", "settings.yml", *flags)
+        return firstbad(*self.arguments(regression), *flags, env=self.env, cwd=self.root, stdin=stdin)
+
+    def result(self, done):
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads((self.root / "out/result.json").read_text())
+
+    def pairs(self, done):
+        return [[entry["commit1"], entry["commit2"]] for entry in self.result(done)["result"]]
+
+    def happened(self):
+        return self.events.read_text().splitlines() if self.events.exists() else []
