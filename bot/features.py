@@ -1,6 +1,7 @@
 """Everything that the server does with events and jobs."""
 
 from bot import expiry, installations, recovery
+from bot.actions import feature as actions
 from bot.bisection import feature as bisection
 from bot.notes import feature as notes
 from bot.triage import feature as triage
@@ -8,6 +9,7 @@ from bot.work import comments
 
 FEATURES = (
     bisection.FEATURE,
+    actions.FEATURE,
     comments.FEATURE,
     installations.FEATURE,
     recovery.FEATURE,

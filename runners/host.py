@@ -1,9 +1,11 @@
 """What the machine's owner decides, and where a bisection's code comes from."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from runners.records import Observation
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Host:
     """Bytes of builds to keep for each repository."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Set for the code under test, over everything else: `CUDA_VISIBLE_DEVICES`, for one."""
+    before_step: Callable[[str, Sequence[Observation]], None] = lambda _kind, _so_far: None
+    """Told of each "build" and "run" that is about to start. It may set `cancel`."""
     before_run: Callable[[], None] = lambda: None
     """Returns once the machine is fit to measure on."""
     describe: Callable[[], Mapping[str, str]] = dict

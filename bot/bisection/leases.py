@@ -3,18 +3,21 @@
 import secrets
 import time
 from collections import Counter
+from dataclasses import dataclass, replace
 
 from bot.context import Context
-from bot.storage import bisections, jobs, runners
+from bot.storage import bisections, dispatches, jobs, runners
 from bot.storage.bisections import Bisection, table
 from bot.storage.database import Connection
 from bot.storage.jobs import Job, NewJob
+from bot.storage.repositories import Repo
 from runners.agent.protocol import Assignment, Report
 from runners.records import Progress, Result, Verdict
 from runners.redact import redact
 
 SHOW_PLAN = "bisection.plan"
 SHOW_RESULT = "bisection.result"
+SYNC_RUNS = "actions.sync"
 
 _FRUITLESS_CLAIMS = 5
 """A bisection that kills its runner each time would otherwise go round the whole fleet for ever."""
@@ -27,6 +30,29 @@ class NotHeld(Exception):
         super().__init__("this bisection has ended, or is not yours")
 
 
+@dataclass(frozen=True)
+class Holder:
+    """The credential behind a runner's calls: a token, or a GitHub Actions run."""
+
+    name: str
+    token_id: int | None = None
+
+
+def token_holder(token_id: int) -> Holder:
+    return Holder(f"token:{token_id}", token_id)
+
+
+async def active(conn: Connection, repo_id: int | None = None) -> list[Bisection]:
+    of_repo = [] if repo_id is None else [table.c.repo_id == repo_id]
+    return await bisections.where(conn, table.c.state != "done", *of_repo)
+
+
+async def occupying(conn: Connection, candidates: list[Bisection]) -> list[Bisection]:
+    """Those that count against their repository's limit: running, or with an Actions run on its way."""
+    sent = {each.bisection_id for each in await dispatches.where(conn, dispatches.OPEN)} if candidates else set()
+    return [each for each in candidates if each.state == "running" or each.id in sent]
+
+
 def suits(runner: runners.Runner, bisection: Bisection) -> bool:
     """But for scripts, which have their own advice when they are what stands in the way."""
     plan = bisection.plan
@@ -34,34 +60,38 @@ def suits(runner: runners.Runner, bisection: Bisection) -> bool:
 
 
 async def claim(context: Context, runner: runners.Runner) -> Assignment | None:
-    holder = _holder(runner.token_id)
+    holder = token_holder(runner.token_id)
     async with context.db.begin() as conn:
         await runners.check_in(conn, runner)
-        active = await bisections.where(conn, table.c.state != "done")
-        for candidate in _in_turn(active, holder, runner, context.settings.max_running_per_repo):
+        candidates = await active(conn)
+        running = Counter(each.repo.id for each in await occupying(conn, candidates))
+        for candidate in _in_turn(candidates, running, holder, runner, context.settings.max_running_per_repo):
             bisection = await bisections.get(conn, candidate.id, lock=True)
             if bisection and (bisection.state, bisection.lease) == (candidate.state, candidate.lease):
-                return await _grant(context, conn, bisection, holder, runner.name)
+                return await grant(context, conn, bisection, holder, runner.name)
     return None
 
 
-def _in_turn(active: list[Bisection], holder: str, runner: runners.Runner, limit: int) -> list[Bisection]:
+def _in_turn(
+    candidates: list[Bisection], running: Counter[int], holder: Holder, runner: runners.Runner, limit: int
+) -> list[Bisection]:
     """What this runner held before it restarted; then the oldest of the repository with the fewest running."""
-    running = Counter(each.repo.id for each in active if each.state == "running")
 
     def own(each: Bisection) -> bool:
-        return (each.holder, each.runner) == (holder, runner.name)
+        return (each.holder, each.runner) == (holder.name, runner.name)
 
     open_ = [
         each
-        for each in active
+        for each in candidates
         if each.plan.dispatch == "agent" and suits(runner, each) and (runner.scripts or not each.plan.needs_scripts)
         if (running[each.repo.id] < limit if each.state == "queued" else own(each))
     ]
     return sorted(open_, key=lambda each: (not own(each), running[each.repo.id], each.id))
 
 
-async def _grant(context: Context, conn: Connection, bisection: Bisection, holder: str, name: str) -> Assignment | None:
+async def grant(
+    context: Context, conn: Connection, bisection: Bisection, holder: Holder, name: str
+) -> Assignment | None:
     if bisection.fruitless_claims >= _FRUITLESS_CLAIMS:
         reason = f"{_FRUITLESS_CLAIMS} runners in a row stopped before they finished a single build or run."
         await stop(conn, bisection, "error", reason, "Look in their logs, and for a lack of memory or disk.")
@@ -71,7 +101,7 @@ async def _grant(context: Context, conn: Connection, bisection: Bisection, holde
         conn,
         bisection.id,
         state="running",
-        holder=holder,
+        holder=holder.name,
         runner=name,
         lease=lease,
         lease_until=time.time() + context.settings.runner_lease_seconds,
@@ -93,17 +123,18 @@ async def _grant(context: Context, conn: Connection, bisection: Bisection, holde
     )
 
 
-async def report(context: Context, bisection_id: int, token_id: int, report: Report) -> None:
+async def report(context: Context, bisection_id: int, holder: Holder, report: Report) -> None:
     """A lease that ran out is still good until another runner claims the bisection."""
     async with context.db.begin() as conn:
-        bisection = _held(await bisections.get(conn, bisection_id, lock=True), token_id, report.lease)
+        bisection = _held(await bisections.get(conn, bisection_id, lock=True), holder, report.lease)
         if bisection.state == "done" and report.result:
             return  # sent again, because our answer was lost
         if bisection.state == "done" or report.first > await bisections.count_observations(conn, bisection.id):
             raise NotHeld
         batch = [each.model_copy(update={"log": redact(each.log)}) for each in report.observations]
         await bisections.add_observations(conn, bisection.id, report.first, batch)
-        await runners.touch(conn, token_id, bisection.runner or "")
+        if holder.token_id:
+            await runners.touch(conn, holder.token_id, bisection.runner or "")
         state = "queued" if report.release else "running"
         await bisections.update(
             conn,
@@ -122,21 +153,17 @@ async def report(context: Context, bisection_id: int, token_id: int, report: Rep
             await show(conn, bisection, delay=min(max((time.time() - bisection.created_at) / 4, 1), 300))
 
 
-async def read_token(context: Context, bisection_id: int, token_id: int, lease: str) -> str:
+async def read_token(context: Context, bisection_id: int, holder: Holder, lease: str) -> str:
     async with context.db.read() as conn:
-        bisection = _held(await bisections.get(conn, bisection_id), token_id, lease)
+        bisection = _held(await bisections.get(conn, bisection_id), holder, lease)
     if bisection.state == "done":
         raise NotHeld
     private = [repo.id for repo in bisection.plan.companions if repo.full_name in bisection.plan.private_companions]
     return await context.github.read_token(bisection.repo.installation_id, [bisection.repo.id, *private])
 
 
-def _holder(token_id: int) -> str:
-    return f"token:{token_id}"
-
-
-def _held(bisection: Bisection | None, token_id: int, lease: str) -> Bisection:
-    if bisection is None or bisection.holder != _holder(token_id) or bisection.lease != lease:
+def _held(bisection: Bisection | None, holder: Holder, lease: str) -> Bisection:
+    if bisection is None or bisection.holder != holder.name or bisection.lease != lease:
         raise NotHeld
     return bisection
 
@@ -167,10 +194,20 @@ async def _end(conn: Connection, bisection: Bisection, result: Result) -> None:
 
 
 async def show(conn: Connection, bisection: Bisection, kind: str = SHOW_PLAN, delay: float = 0) -> None:
-    """Have a worker bring the issue up to date."""
+    """Have a worker bring the issue up to date and, unless it is only for progress, any Actions run."""
     await jobs.ensure(
         conn, NewJob(kind, f"bisection:{bisection.id}", {"id": bisection.id}, bisection.repo, delay=delay)
     )
+    if bisection.plan.dispatch == "actions" and kind == SHOW_PLAN and not delay:
+        await sync_runs(conn, bisection.repo)
+
+
+def sync_job(repo_id: int) -> NewJob:
+    return NewJob(SYNC_RUNS, f"actions:{repo_id}", {"repo": repo_id})
+
+
+async def sync_runs(conn: Connection, repo: Repo, delay: float = 0) -> None:
+    await jobs.ensure(conn, replace(sync_job(repo.id), repo=repo, delay=delay))
 
 
 async def requeue_lost(context: Context, _: Job) -> None:

@@ -1,10 +1,14 @@
 """The routes that runners call. `runners.agent.protocol` describes them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
+from bot.actions import claims
+from bot.actions.oidc import BadToken, Identity, Verifier
 from bot.bisection import leases
 from bot.context import Context
 from bot.github.errors import Refused, TryLater
@@ -18,6 +22,7 @@ _Message = TypeVar("_Message", bound=BaseModel)
 class RunnerApi:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._verifier = Verifier(context.settings.github_api_url, context.settings.public_url)
 
     def routes(self) -> list[web.RouteDef]:
         number = r"{id:\d{1,18}}"
@@ -28,39 +33,55 @@ class RunnerApi:
         ]
 
     async def _claim(self, request: web.Request) -> web.Response:
-        token = await self._authenticate(request)
-        claim = await _read(request, protocol.Claim)
-        runner = runners.Runner(token.id, claim.name, claim.labels, claim.scripts, token.repos)
-        return _answer(await leases.claim(self._context, runner))
+        with _refusals():
+            caller = await self._authenticate(request)
+            claim = await _read(request, protocol.Claim)
+            if isinstance(caller, Identity):
+                return _answer(await claims.claim(self._context, caller, claim))
+            runner = runners.Runner(caller.id, claim.name, claim.labels, claim.scripts, caller.repos)
+            return _answer(await leases.claim(self._context, runner))
 
     async def _report(self, request: web.Request) -> web.Response:
-        token = await self._authenticate(request)
-        report = await _read(request, protocol.Report)
-        try:
-            await leases.report(self._context, int(request.match_info["id"]), token.id, report)
-        except leases.NotHeld as error:
-            raise web.HTTPConflict(text=str(error)) from None
-        return _answer(None)
+        with _refusals():
+            holder = _holder(await self._authenticate(request))
+            report = await _read(request, protocol.Report)
+            await leases.report(self._context, int(request.match_info["id"]), holder, report)
+            return _answer(None)
 
     async def _token(self, request: web.Request) -> web.Response:
-        token = await self._authenticate(request)
-        held = await _read(request, protocol.Held)
-        try:
-            secret = await leases.read_token(self._context, int(request.match_info["id"]), token.id, held.lease)
-        except leases.NotHeld as error:
-            raise web.HTTPConflict(text=str(error)) from None
-        except TryLater as error:
-            raise web.HTTPServiceUnavailable(text=str(error)) from None
-        except Refused as error:
-            raise web.HTTPFailedDependency(text=f"GitHub gives no token to read the repository: {error}") from None
-        return _answer(protocol.ReadToken(token=secret))
+        with _refusals():
+            holder = _holder(await self._authenticate(request))
+            held = await _read(request, protocol.Held)
+            secret = await leases.read_token(self._context, int(request.match_info["id"]), holder, held.lease)
+            return _answer(protocol.ReadToken(token=secret))
 
-    async def _authenticate(self, request: web.Request) -> runners.Token:
+    async def _authenticate(self, request: web.Request) -> runners.Token | Identity:
+        secret = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if secret.count(".") == 2 and secret.isascii():  # a JWT; a runner's token has no dot
+            return await self._verifier.verify(secret)
         async with self._context.db.read() as conn:
-            token = await runners.find_token(conn, request.headers.get("Authorization", "").removeprefix("Bearer "))
+            token = await runners.find_token(conn, secret)
         if token is None or token.revoked:
             raise web.HTTPUnauthorized(text="FIRSTBAD_TOKEN is unknown or revoked. `firstbad token create` makes one.")
         return token
+
+
+def _holder(caller: runners.Token | Identity) -> leases.Holder:
+    return claims.holder(caller) if isinstance(caller, Identity) else leases.token_holder(caller.id)
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except BadToken as error:
+        raise web.HTTPUnauthorized(text=f"This job's OIDC token is refused: {error}") from None
+    except leases.NotHeld as error:
+        raise web.HTTPConflict(text=str(error)) from None
+    except TryLater as error:
+        raise web.HTTPServiceUnavailable(text=str(error)) from None
+    except Refused as error:
+        raise web.HTTPFailedDependency(text=f"GitHub gives no token to read the repository: {error}") from None
 
 
 async def _read(request: web.Request, kind: type[_Message]) -> _Message:

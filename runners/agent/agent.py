@@ -1,4 +1,4 @@
-"""The polling agent: it asks its server for work, and does one bisection at a time."""
+"""The agent: it asks its server for work, and does one bisection at a time."""
 
 import asyncio
 import contextlib
@@ -8,10 +8,12 @@ import logging
 import secrets
 import signal
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from runners import gpus
+from runners.agent.deadline import Deadline
 from runners.agent.job import Job
 from runners.agent.link import Away, Link
 from runners.agent.protocol import Assignment, Claim
@@ -22,6 +24,8 @@ from runners.locks import try_lock
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1.5
+_SUMMONED_PATIENCE = 300
+"""For how many seconds a job that was started for one bisection waits for a server that is away."""
 
 
 @contextlib.contextmanager
@@ -38,7 +42,9 @@ def identity(work_dir: Path, name: str) -> Iterator[str]:
 
 
 class Agent:
-    def __init__(self, link: Link, host: Host, labels: Sequence[str], *, scripts: bool) -> None:
+    def __init__(self, link: Link, host: Host, labels: Sequence[str], *, scripts: bool, summoned: bool = False) -> None:
+        """One that was `summoned`, as a GitHub Actions job is, has one bisection or none, and does not poll."""
+        self._summoned = summoned
         self._link = link
         self._host = host
         self._gpus = gpus.find_gpus()
@@ -54,22 +60,27 @@ class Agent:
     async def run(self, *, once: bool = False) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self.stop)
-        log.info(
-            "%s is waiting for work, with the labels: %s", self._claim.name, ", ".join(self._claim.labels) or "none"
-        )
+        if not self._summoned:
+            labels = ", ".join(self._claim.labels) or "none"
+            log.info("%s is waiting for work, with the labels: %s", self._claim.name, labels)
         while assignment := await self._next():
             await self._carry_out(assignment)
-            if once:
+            if once or self._summoned:
                 return
 
     async def _next(self) -> Assignment | None:
-        away = False
+        away, started = False, time.monotonic()
         while not self._stopping.is_set():
             try:
                 if assignment := await self._link.claim(self._claim):
                     return assignment
+                if self._summoned:
+                    log.info("nothing to do: this run is a duplicate or not the server's, or its bisection has ended")
+                    return None
                 away = False
             except Away as error:
+                if self._summoned and time.monotonic() - started > _SUMMONED_PATIENCE:
+                    raise InputError(f"The server does not answer: {error}") from None
                 if not away:
                     log.warning("the server is away (%s); still trying", error)
                 away = True
@@ -93,5 +104,9 @@ class Agent:
             assignment.clone_url,
         )
         host = dataclasses.replace(self._host, cancel=self._cancel)
+        if assignment.time_limit:
+            deadline = Deadline(time.monotonic() + assignment.time_limit, len(assignment.past), self._cancel)
+            asyncio.get_running_loop().call_later(assignment.time_limit, deadline.expire)
+            host = dataclasses.replace(host, before_step=deadline.before_step)
         result = await Job(self._link, assignment, host, self._gpus).run()
         log.info("bisection %d: %s", assignment.id, result.verdict if result else "left")

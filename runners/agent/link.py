@@ -19,6 +19,10 @@ class NotOurs(Exception):
     """The bisection was cancelled, or went to another runner."""
 
 
+def is_passing(status: int) -> bool:
+    return status >= 500 or status in (408, 429)
+
+
 class Link:
     def __init__(self, session: aiohttp.ClientSession, server: str, credential: Callable[[], Awaitable[str]]) -> None:
         self._session = session
@@ -54,6 +58,6 @@ class Link:
         if status == 409:
             raise NotOurs(reason)
         # A proxy answers 404 or 429 for a server that is being replaced.
-        if status >= 500 or status in (408, 429) or (status == 404 and path != protocol.CLAIM):
+        if is_passing(status) or (status == 404 and path != protocol.CLAIM):
             raise Away(reason)
         raise InputError(f"{self._server} refused this runner: {reason}")

@@ -1,5 +1,6 @@
 """What a runner and a server say to each other: JSON in POST requests, with the runner's token as a bearer.
 
+A GitHub Actions job sends its OIDC token instead, and can claim only the bisection that its run was started for.
 A runner and its server may be of different releases, so fields are only ever added, with defaults.
 """
 
@@ -39,6 +40,8 @@ class Assignment(Record):
     needs_scripts: bool = False
     past: list[Observation] = []
     spent_before: float = 0.0
+    time_limit: float | None = None
+    """Seconds after which the runner hands the bisection back, because its job will be ended."""
 
 
 class Held(Record):

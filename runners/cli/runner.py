@@ -20,6 +20,7 @@ from runners.errors import InputError
 @click.option("--work-dir", type=click.Path(file_okay=False, path_type=Path), help="[default: your cache folder]")
 @click.option("--disk-limit", default="50GiB", metavar="SIZE", help="For a repository's builds.  [default: 50GiB]")
 @click.option("--once", is_flag=True, help="Exit after one bisection.")
+@click.option("--actions", is_flag=True, help="In a GitHub Actions job: do its own bisection, with no token.")
 def runner(
     server: str,
     labels: tuple[str, ...],
@@ -29,6 +30,7 @@ def runner(
     work_dir: Path | None,
     disk_limit: str,
     once: bool,
+    actions: bool,
 ) -> None:
     """Take bisections from a server and run them here, with the token in FIRSTBAD_TOKEN.
 
@@ -38,10 +40,12 @@ def runner(
 
     from runners.agent.agent import Agent, identity
     from runners.agent.link import Link
+    from runners.agent.oidc import JobIdentity
     from runners.cli.local import local_host
 
     token = os.environ.pop("FIRSTBAD_TOKEN", "").strip()
-    if not token:
+    job = JobIdentity.take() if actions else None
+    if not token and not job:
         raise InputError(
             "FIRSTBAD_TOKEN must be set. `firstbad token create --repo OWNER/NAME` on the server prints one."
         )
@@ -50,14 +54,16 @@ def runner(
     host = local_host(work_dir, wrap, disk_limit)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
 
-    async def credential() -> str:
-        return token
-
     async def run(own_name: str) -> None:
         async with aiohttp.ClientSession(trust_env=True) as session:
+
+            async def credential() -> str:
+                return await job.token(session, server.rstrip("/")) if job else token
+
             wanted = [word.strip() for label in labels for word in label.split(",") if word.strip()]
             named = dataclasses.replace(host, name=own_name)
-            agent = Agent(Link(session, server, credential), named, wanted, scripts=allow_scripts or bool(host.wrap))
+            scripts = allow_scripts or bool(host.wrap)
+            agent = Agent(Link(session, server, credential), named, wanted, scripts=scripts, summoned=actions)
             await agent.run(once=once)
 
     with identity(host.work_dir, (name or host.name)[:100]) as own_name:

@@ -66,12 +66,12 @@ class Lab:
     _outputs: dict[Revision, Path] = field(default_factory=dict)
 
     def build(self, line: Line, commit: str, metric: str = "", *, fresh: bool = False) -> None:
-        self._check()
+        self._check("build")
         revision = line.revision(commit)
         self._write_build(line, commit, metric, self.workspace.build(revision, fresh=fresh), revision.prebuilt)
 
     def run(self, line: Line, commit: str, metric: str = "", purpose: str = "") -> None:
-        self._check()
+        self._check("run")
         started = time.monotonic()
         try:
             expected = self._expected(line)
@@ -97,7 +97,8 @@ class Lab:
     def _builds(self, line: Line, commit: str) -> list[Observation]:
         return [seen for seen in self.ledger.own(line.stage) if seen.kind == "build" and seen.commit == commit]
 
-    def _check(self) -> None:
+    def _check(self, kind: str) -> None:
+        self.host.before_step(kind, self.ledger.observations)
         if self.host.cancel.is_set():
             raise Cancelled
         if self.ledger.seconds >= self.ledger.limit:
