@@ -3,6 +3,7 @@
 import os
 from typing import Annotated
 
+from dotenv import dotenv_values
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from runners.errors import InputError
@@ -58,8 +59,14 @@ class Settings(BaseModel):
         return f"{self.public_url}/b/{key}" if self.public_url else None
 
 
+def _variables() -> dict[str, str]:
+    """The environment, over `.env` in the working directory. An empty variable counts as not set."""
+    variables = {**dotenv_values(".env", interpolate=False, encoding="utf-8-sig"), **os.environ}
+    return {name: value for name, value in variables.items() if value and value.strip() and name.isupper()}
+
+
 def read_settings() -> Settings:
-    given = {name: value for name, value in os.environ.items() if value.strip() and name.isupper()}
+    given = _variables()
     if missing := [name for name in ("APP_ID", "PRIVATE_KEY", "WEBHOOK_SECRET") if name not in given]:
         raise InputError(f"{', '.join(missing)} must be set. `firstbad setup` registers an App and saves them.")
     try:
@@ -70,7 +77,7 @@ def read_settings() -> Settings:
 
 def database_url() -> str:
     """For commands that need the database and not the App."""
-    return os.environ.get("DATABASE_URL", "").strip() or DEFAULT_DATABASE
+    return _variables().get("DATABASE_URL", DEFAULT_DATABASE)
 
 
 def wiping_host() -> str | None:

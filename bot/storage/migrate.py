@@ -7,6 +7,8 @@ import alembic.command
 import alembic.config
 import alembic.util
 import sqlalchemy as sa
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from filelock import AsyncFileLock
 
 from bot.storage.database import FAILURES, Database
@@ -37,10 +39,20 @@ async def opened(url: str) -> AsyncIterator[Database]:
         yield db
 
 
-def _upgrade(conn: sa.Connection, revision: str) -> None:
+async def is_current(db: Database) -> bool:
+    async with db.read() as conn:
+        stored = await conn.run_sync(lambda sync: MigrationContext.configure(sync).get_current_revision())
+    return stored == ScriptDirectory.from_config(_config(None)).get_current_head()
+
+
+def _config(conn: sa.Connection | None) -> alembic.config.Config:
     config = alembic.config.Config(attributes={"connection": conn})
     config.set_main_option("script_location", "bot.storage:migrations")
+    return config
+
+
+def _upgrade(conn: sa.Connection, revision: str) -> None:
     try:
-        alembic.command.upgrade(config, revision)
+        alembic.command.upgrade(_config(conn), revision)
     except alembic.util.CommandError as error:
         raise InputError(f"The database was written by a later release of firstbad. Upgrade it. ({error})") from error

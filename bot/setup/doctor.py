@@ -1,0 +1,167 @@
+"""Checks of an installation, each of which says how to mend what it finds. They change nothing."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import aiohttp
+
+from bot.config.model import Config
+from bot.config.parse import PATH, ConfigError, parse_config
+from bot.github.app import App
+from bot.github.errors import GitHubError, NotFound, Refused
+from bot.settings import WIPED_DISK_WARNING, Settings, wiping_host
+from bot.setup.manifest import read_manifest
+from bot.storage import jobs, runners
+from bot.storage.database import FAILURES, Database
+from bot.storage.migrate import is_current
+from runners.errors import InputError
+
+_FOR_ACTIONS = ("actions", "workflow_run")
+
+
+@dataclass(frozen=True)
+class Check:
+    level: Literal["ok", "warning", "problem"]
+    text: str
+    mend: str = ""
+
+
+def check_config(content: bytes, where: str) -> tuple[Check, Config | None]:
+    try:
+        config = parse_config(content)
+    except ConfigError as error:
+        return Check("problem", f"{where} cannot be used: {error}", "Mend the key or line that is named."), None
+    return Check("ok", f"{where} is valid. Benchmarks: {', '.join(config.benchmarks) or 'none'}."), config
+
+
+async def examine(settings: Settings, repos: Sequence[str]) -> AsyncIterator[Check]:
+    online: list[runners.Runner] = []
+    async for check in _database(settings, online):
+        yield check
+    async with aiohttp.ClientSession(trust_env=True) as session:
+        try:
+            github = App(session, settings.app_id, settings.private_key, settings.github_api_url)
+            async for check in _app(github, settings):
+                yield check
+            for repo in repos:
+                async for check in _repository(github, repo, online):
+                    yield check
+        except InputError as error:
+            yield Check("problem", str(error))
+        except Refused as error:
+            mend = "APP_ID and PRIVATE_KEY must be those of one App, and this machine's clock must be right."
+            yield Check("problem", f"GitHub refuses the App's credentials: {error}", mend)
+        except GitHubError as error:
+            yield Check("problem", f"GitHub does not answer: {error}", "Check GITHUB_API_URL and the network.")
+
+
+async def _database(settings: Settings, online: list[runners.Runner]) -> AsyncIterator[Check]:
+    """Fills `online`."""
+    try:
+        async with Database(settings.database_url) as db:
+            if db.file and (host := wiping_host()):
+                yield Check("warning", WIPED_DISK_WARNING % host)
+            if (db.file and not db.file.exists()) or not await is_current(db):
+                mend = "Start `firstbad serve`, or run `firstbad migrate`. If it is running, use its DATABASE_URL."
+                yield Check("warning", "The database is new, or not of this release.", mend)
+                return
+            async with db.read() as conn:
+                parked = await jobs.oldest(conn, "parked")
+                online += await runners.seen_within(conn, settings.runner_lease_seconds)
+    except (*FAILURES, InputError) as error:
+        yield Check("problem", f"Cannot open the database: {getattr(error, 'orig', error)}", "Check DATABASE_URL.")
+        return
+    yield Check("ok", "The database answers, and is up to date.")
+    if parked:
+        mend = "`firstbad jobs list` shows why, and `firstbad jobs retry --all` tries them again."
+        yield Check("warning", f"Jobs that kept failing are parked: {len(parked)}.", mend)
+    if online:
+        yield Check("ok", f"Runners online: {', '.join(runner.name for runner in online)}.")
+    else:
+        mend = "Unless you use `dispatch: actions`, run `firstbad token create`, then `firstbad runner`."
+        yield Check("warning", "No runner is online.", mend)
+
+
+def _lacking(granted: Mapping[str, Any]) -> list[str]:
+    """What `app.yml` asks for, and an App or one of its installations does not have."""
+    manifest = read_manifest()
+    permissions = [
+        f"{name}: {level}"
+        for name, level in manifest["default_permissions"].items()
+        if name not in _FOR_ACTIONS and granted["permissions"].get(name) not in (level, "write")
+    ]
+    events = set(manifest["default_events"]) - {*granted["events"], *_FOR_ACTIONS}
+    return permissions + [f"the {event} event" for event in sorted(events)]
+
+
+async def _app(github: App, settings: Settings) -> AsyncIterator[Check]:
+    client = github.client()
+    app = await client.get("/app")
+    yield Check("ok", f"GitHub accepts the key of the App {app['slug']}.")
+    if lacking := _lacking(app):
+        mend = "Add them under Permissions & events, in the App's settings."
+        yield Check("problem", f"The App lacks {', '.join(lacking)}.", mend)
+    else:
+        yield Check("ok", "The App has the permissions and events that it needs.")
+    installations = [each async for each in client.pages("/app/installations")]
+    if not installations:
+        yield Check("problem", "The App is installed nowhere.", f"Install it at {app['html_url']}/installations/new")
+    for each in installations:
+        account = each["account"].get("login") or each["account"].get("slug")
+        if each.get("suspended_at"):
+            yield Check("problem", f"The installation on {account} is suspended.", "Its owner can lift that.")
+        elif unapproved := [item for item in _lacking(each) if item not in lacking]:
+            mend = f"Its owner must accept the new permissions at {each['html_url']}"
+            yield Check("problem", f"The installation on {account} lacks {', '.join(unapproved)}.", mend)
+    yield await _webhook(github, settings)
+
+
+async def _webhook(github: App, settings: Settings) -> Check:
+    try:
+        url = (await github.client().get("/app/hook/config")).get("url")
+        last = await anext(github.client().pages("/app/hook/deliveries"), None)
+    except NotFound:
+        return Check("problem", "The App has no webhook.", "Turn it on in the App's settings, with PUBLIC_URL/webhook.")
+    if not settings.public_url:
+        return Check("warning", "PUBLIC_URL is not set, so comments cannot link to pages.", "Set it to the server's address.")
+    if url != f"{settings.public_url}/webhook":
+        mend = f"In the App's settings, set it to {settings.public_url}/webhook"
+        return Check("warning", f"GitHub sends webhooks to {url}, which is not under PUBLIC_URL.", mend)
+    if last and last["status_code"] == 401:
+        return Check("problem", "The last delivery's signature was refused.", "Give WEBHOOK_SECRET the App's secret.")
+    if last and not 200 <= last["status_code"] < 300:
+        mend = f"Check that `firstbad serve` runs, and that GitHub can reach {url}"
+        return Check("problem", f"The last delivery failed: {last['status']}.", mend)
+    return Check("ok", f"Webhooks go to {url}, and {'the last one arrived' if last else 'none was sent yet'}.")
+
+
+async def _repository(github: App, repo: str, online: Sequence[runners.Runner]) -> AsyncIterator[Check]:
+    try:
+        installation = await github.client().get("/repos/{+repo}/installation", repo=repo)
+    except NotFound:
+        yield Check("problem", f"The App is not installed on {repo}.", "Check the name, or add it to the installation.")
+        return
+    client = github.installation(installation["id"])
+    content = await client.file(repo, PATH)
+    check, config = check_config(content or b"", f"{PATH} of {repo}")
+    yield check if content is not None else Check("ok", f"{repo} has no {PATH}, so the defaults apply.")
+    if config is None:
+        return
+    if config.dispatch == "actions":
+        workflow = f".github/workflows/{config.actions.workflow}"
+        if installation["permissions"].get("actions") != "write":
+            mend = "Add it in the App's settings, with the workflow_run event."
+            yield Check("problem", "`dispatch: actions` needs the permission actions: write.", mend)
+        if await client.file(repo, workflow) is None:
+            yield Check("problem", f"{repo} has no {workflow}.", "Copy templates/firstbad.yml there.")
+        return
+    needed = [config.runs_on, *(each.runs_on for each in config.benchmarks.values() if each.runs_on is not None)]
+    for labels in sorted(set(map(tuple, needed))):
+        flags = "".join(f" --label {label}" for label in labels)
+        with_labels = f" with the labels {', '.join(labels)}" if labels else ""
+        if any(runner.serves([repo], labels) for runner in online):
+            yield Check("ok", f"A runner{with_labels} serves {repo}.")
+        else:
+            mend = f"Run `firstbad token create --repo {repo}`, then `firstbad runner --server URL{flags}`."
+            yield Check("problem", f"No runner{with_labels} serves {repo}.", mend)
