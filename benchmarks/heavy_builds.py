@@ -31,12 +31,12 @@ def _processor_seconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--commits", type=int, default=100)
-    parser.add_argument("--parts", type=int, default=20, help="C files, of 100 functions each")
+    parser.add_argument("--parts", type=int, default=20, help="C files, of 20 functions each")
     options = parser.parse_args()
     culprit = options.commits * 63 // 100
     with tempfile.TemporaryDirectory() as name:
         top = Path(name)
-        project = HeavyProject(top, commits=options.commits, culprit=culprit, parts=options.parts, functions=100)
+        project = HeavyProject(top, commits=options.commits, culprit=culprit, parts=options.parts, functions=20)
         print("| Way | Culprit | Source builds | Runs | Wall time | CPU time | CPU ratio |", "|---" * 7 + "|", sep="\n")
         baseline = 0.0
         for way, incremental, prebuilt, folder in _WAYS:
@@ -50,7 +50,13 @@ def main() -> None:
             baseline = baseline or cpu
             right = [finding["commits"] for finding in result["findings"]] == [[project.commits[culprit]]]
             cells = [way, "right" if right else "WRONG", len(log.read_text().split()), result["runs"]]
-            print("", *cells, f"{wall:.0f} s", f"{cpu:.0f} s", f"{cpu / baseline:.2f}", "", sep=" | ", flush=True)
+            print(
+                "| " + " | ".join(map(str, cells)),
+                f"{wall:.0f} s",
+                f"{cpu:.0f} s",
+                f"{cpu / baseline:.2f} |",
+                sep=" | ",
+            )
 
 
 if __name__ == "__main__":
