@@ -19,9 +19,9 @@ def outcome(
     """None while there is hope for it. `observed` counts the bisection's observations."""
     patience = dispatch.settings.pickup_time
     if run is None:
-        if dispatch.accepted and now - (dispatch.sent_at or now) > _SHOWS_UP_WITHIN:
-            return "lost"
-        return "lost" if dispatch.run_id or now - dispatch.created_at > patience else None
+        if dispatch.accepted:  # a new run may take a while to show, even one whose id we were told
+            return "lost" if now - (dispatch.sent_at or dispatch.created_at) > _SHOWS_UP_WITHIN else None
+        return "lost" if now - dispatch.created_at > patience else None
     if run.get("run_attempt", 1) > 1:  # a person ran it again, so the attempt that we started is over
         return "failed"
     if run["status"] == "completed":

@@ -10,7 +10,8 @@
         github.comment("acme/widgets", number, "/bisect help")  # by "maintainer", who may write
         reply = github.wait_for(lambda: github.comments("acme/widgets", number, by=github.app_login))
 
-`people.py` and `pulls.py` hold what people can do, and `standin.py` the readers, faults and deliveries.
+`people.py`, `pulls.py` and `actions.py` hold what people can do, and `standin.py` the readers, faults and deliveries.
+`machine.py` is a self-hosted runner.
 To add endpoints, fill a `Routes` table in a new file of `routes/`, and list it in `routes/__init__.py`.
 """
 

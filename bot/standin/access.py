@@ -15,20 +15,20 @@ _ROLE_LEVELS = {"triage": "read", "maintain": "write"}
 
 
 @functools.cache
-def _key() -> rsa.RSAPrivateKey:
-    """Making a key is slow, so a process has one."""
+def rsa_key(name: str) -> rsa.RSAPrivateKey:
+    """Making a key is slow, so a process has one of each name."""
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
 def private_key_pem() -> str:
     form = serialization.PrivateFormat.TraditionalOpenSSL
-    return _key().private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()).decode()
+    return rsa_key("app").private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()).decode()
 
 
 def check_jwt(world: World, authorization: str) -> None:
     scheme, _, text = authorization.partition(" ")
     try:
-        claims = jwt.decode(text, _key().public_key(), ["RS256"], options={"require": ["exp", "iat", "iss"]})
+        claims = jwt.decode(text, rsa_key("app").public_key(), ["RS256"], options={"require": ["exp", "iat", "iss"]})
     except jwt.InvalidTokenError:
         claims = None
     if claims is None or scheme.lower() != "bearer":

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 from bot.standin.gitstore import ChangedFile, GitStore
 
@@ -101,6 +101,7 @@ class Repository:
     comments: dict[int, Comment] = field(default_factory=dict)
     pulls_of: dict[str, list[Issue]] = field(default_factory=dict)  # by commit
     check_runs: dict[int, Json] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)  # of Actions
 
     @property
     def owner(self) -> str:
@@ -120,6 +121,36 @@ class Repository:
         """Like GitHub, this leaves out a pull request that was closed without a merge."""
         pulls = self.pulls_of.get(sha, [])
         return [issue for issue in pulls if not issue.closed_at or (issue.pull and issue.pull.merge_commit)]
+
+
+@dataclass
+class Step:
+    script: str
+    env: dict[str, str]
+
+
+@dataclass
+class Run:
+    """Of a workflow, whose expressions have been worked out."""
+
+    id: int
+    repo: Repository
+    file: str
+    name: str
+    title: str
+    branch: str
+    sha: str
+    actor: str
+    labels: list[str]
+    minutes: float
+    steps: list[Step]
+    may_ask_for_token: bool
+    attempt: int = 1
+    status: str = "queued"
+    conclusion: str | None = None
+    cancelling: bool = False
+    request_token: str = ""  # with which its job asks for OIDC tokens
+    created_at: str = field(default_factory=timestamp)
 
 
 @dataclass
@@ -167,6 +198,9 @@ class World:
     slug: str = "firstbad"
     url: str = ""
     token_life: float = 3600
+    run_details: Literal["given", "ignored", "refused"] = "given"  # to a dispatch that asks for its run's id
+    oidc_key: str = "oidc-1"  # change it to rotate the key
+    runs: dict[int, Run] = field(default_factory=dict)
     repositories: dict[int, Repository] = field(default_factory=dict)
     installations: dict[int, Installation] = field(default_factory=dict)
     tokens: dict[str, Token] = field(default_factory=dict)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from bot.standin import access, bodies
+from bot.standin.actions import Operators
 from bot.standin.faults import Failure, Fault, LimitKind, PartialData, RateLimit
 from bot.standin.hooks import Delivery
 from bot.standin.model import Json, Request, World
@@ -24,7 +25,7 @@ _PERMISSIONS = {"contents": "read", "issues": "write", "pull_requests": "write",
 _EVENTS = ("issues", "issue_comment", "pull_request", "pull_request_review", "push", "repository", "workflow_run")
 
 
-class StandIn(Contributors):
+class StandIn(Contributors, Operators):
     """`permissions` and `events` are the App's. With `enterprise`, the API is under /api/v3."""
 
     def __init__(
@@ -39,6 +40,7 @@ class StandIn(Contributors):
         self.webhook_secret = secrets.token_hex(20)
         granted = {"metadata": "read", **permissions}
         world = World(self.app_id, self.private_key, self.webhook_secret, granted, list(events), enterprise)
+        world.run_details = "ignored" if enterprise else "given"
         self._server = Server(world)
         self._folder = tempfile.TemporaryDirectory(prefix="standin-")
         super().__init__(world, self._server.hooks, Path(self._folder.name))

@@ -1,7 +1,8 @@
 """The identity of a GitHub Actions job, in place of a shared secret."""
 
+import math
 import os
-from dataclasses import dataclass, field
+import time
 from typing import Self
 from urllib.parse import quote
 
@@ -11,25 +12,33 @@ from runners.agent.link import Away, is_passing
 from runners.errors import InputError
 
 _TIMEOUT = aiohttp.ClientTimeout(total=30)
+_REUSE_SECONDS = 60
+"""A token lasts five minutes, and a job calls its server every few seconds."""
 
 
-@dataclass(frozen=True)
 class JobIdentity:
-    _url: str
-    _secret: str = field(repr=False)
+    def __init__(self, url: str, secret: str) -> None:
+        self._url = url
+        self._secret = secret
+        self._token = ""
+        self._asked_at = -math.inf
 
     @classmethod
-    def take(cls) -> Self:
+    def take(cls, audience: str) -> Self:
         """The variables leave the environment, so that no child process inherits them."""
         url, secret = (os.environ.pop(f"ACTIONS_ID_TOKEN_REQUEST_{name}", "") for name in ("URL", "TOKEN"))
         if not (url and secret):
             raise InputError("--actions works only in a GitHub Actions job that has `permissions: id-token: write`")
-        return cls(url, secret)
+        return cls(f"{url}&audience={quote(audience, safe='')}", secret)
 
-    async def token(self, session: aiohttp.ClientSession, audience: str) -> str:
-        """A new one each time, as they last five minutes."""
-        url, headers = f"{self._url}&audience={quote(audience, safe='')}", {"Authorization": f"Bearer {self._secret}"}
-        async with session.get(url, headers=headers, timeout=_TIMEOUT) as response:
+    async def token(self, session: aiohttp.ClientSession) -> str:
+        if (now := time.time()) - self._asked_at > _REUSE_SECONDS:
+            self._token, self._asked_at = await self._fetch(session), now
+        return self._token
+
+    async def _fetch(self, session: aiohttp.ClientSession) -> str:
+        headers = {"Authorization": f"Bearer {self._secret}"}
+        async with session.get(self._url, headers=headers, timeout=_TIMEOUT) as response:
             if response.ok:
                 return str((await response.json())["value"])
             reason = f"GitHub gives this job no OIDC token: {response.status} {response.reason}"

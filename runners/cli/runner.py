@@ -44,7 +44,7 @@ def runner(
     from runners.cli.local import local_host
 
     token = os.environ.pop("FIRSTBAD_TOKEN", "").strip()
-    job = JobIdentity.take() if actions else None
+    job = JobIdentity.take(server.rstrip("/")) if actions else None
     if not token and not job:
         raise InputError(
             "FIRSTBAD_TOKEN must be set. `firstbad token create --repo OWNER/NAME` on the server prints one."
@@ -58,7 +58,7 @@ def runner(
         async with aiohttp.ClientSession(trust_env=True) as session:
 
             async def credential() -> str:
-                return await job.token(session, server.rstrip("/")) if job else token
+                return await job.token(session) if job else token
 
             wanted = [word.strip() for label in labels for word in label.split(",") if word.strip()]
             named = dataclasses.replace(host, name=own_name)

@@ -1,0 +1,121 @@
+"""The shipped workflow's own command, as a process on a self-hosted machine."""
+
+import psutil
+import pytest
+
+from bot.storage import bisections
+from tests.support.actions import TEMPLATE, ask, conclusions, nth_run, plant_fleet
+from tests.support.slowdowns import NAME
+
+
+def benchmark(run):
+    return f"benchmarks:\n  cost:\n    run: {run}\n    measure: number\n"
+
+
+@pytest.fixture
+def gate(tmp_path):
+    """A benchmark whose third run hangs, once. Gives its config, and a function for the hanging process's id."""
+    runs, pid = tmp_path / "runs", tmp_path / "pid"
+    run = f"echo >> {runs}; if [ $(wc -l < {runs}) = 3 ]; then echo $$ > {pid}; exec sleep 600; fi; cat cost"
+    return benchmark(run), lambda: pid.exists() and int(pid.read_text() or 0)
+
+
+def observations(server):
+    return server.query(lambda conn: bisections.observations(conn, 1))
+
+
+def test_a_comment_leads_to_the_culprit_with_no_shared_secret(github, server, start_machine, repo, tmp_path):
+    seen = tmp_path / "environments"
+    config = f"runs_on: [gpu]\nbuild: env >> {seen}"
+    shas = plant_fleet(github, server, repo, config, benchmarks=benchmark(f"env >> {seen}; cat cost"), private=True)
+    unsuited, _ = start_machine("arm"), start_machine("gpu", "linux")
+
+    thread = ask(github)
+
+    assert shas[7] in thread.wait("result").splitlines()[0]
+    github.wait_for(lambda: conclusions(github) == ["success"])
+    server.settle(github)
+    (run,) = github.workflow_runs(NAME)
+    assert run["conclusion"] == "success" and f"[Actions run 1]({run['html_url']})" in thread.wait("plan")
+    assert unsuited.log.read_text() == ""
+
+    inherited = seen.read_text()
+    assert f"GITHUB_RUN_ID={run['id']}" in inherited
+    assert "ACTIONS_ID_TOKEN" not in inherited and github.world.runs[run["id"]].request_token not in inherited
+
+
+def test_cancel_cancels_the_run_and_ends_its_processes(github, server, start_machine, repo, gate):
+    benchmarks, hanging = gate
+    plant_fleet(github, server, repo, benchmarks=benchmarks)
+    start_machine()
+    thread = ask(github)
+    pid = github.wait_for(hanging, 120)
+
+    thread.say("/bisect cancel")
+
+    assert "was cancelled" in thread.wait("result")
+    github.wait_for(lambda: github.requests(f"POST */runs/{nth_run(github, 1)}/cancel") and all(conclusions(github)))
+    github.wait_for(lambda: not psutil.pid_exists(pid))
+    server.settle(github)
+    assert len(conclusions(github)) == 1
+
+
+@pytest.mark.parametrize("ending", ["failed", "timed out"])
+def test_a_job_that_is_cut_off_is_reported_and_its_work_goes_on(github, server, start_machine, repo, gate, ending):
+    benchmarks, hanging = gate
+    shas = plant_fleet(github, server, repo, benchmarks=benchmarks)
+    machine = start_machine()
+    thread = ask(github)
+    github.wait_for(hanging, 120)
+    github.wait_for(lambda: sum(seen.kind == "run" for seen in observations(server)) == 2)
+    before = observations(server)
+
+    if ending == "failed":
+        machine.kill_job()
+    else:
+        github.world.runs[nth_run(github, 1)].minutes = 0
+
+    assert shas[7] in thread.wait("result").splitlines()[0]
+    assert f"{ending} (failure 1 of 3)" in thread.wait("plan")
+    assert len(conclusions(github)) == 2
+    assert observations(server)[: len(before)] == before
+
+
+def test_a_search_near_the_time_limit_goes_on_in_a_new_run(github, server, start_machine, repo, gate):
+    benchmarks, _ = gate
+    config = "actions: {job_time: 25s, attempts: 1}"
+    shas = plant_fleet(github, server, repo, config, benchmarks=benchmarks, commits=4, culprit=3)
+    start_machine()
+
+    thread = ask(github)
+
+    assert shas[3] in thread.wait("result", timeout=300).splitlines()[0]
+    plan = thread.wait("plan")
+    assert "saved the search before the job's time limit" in plan and "failure" not in plan
+    assert conclusions(github)[0] == "success" and len(conclusions(github)) > 1
+    assert all(seen.outcome == "ok" for seen in observations(server))  # the run that was cut off is no evidence
+
+
+def test_a_workflow_that_is_set_up_wrongly_ends_with_advice(github, server, start_machine, repo):
+    plant_fleet(github, server, repo, "actions: {attempts: 2}")
+    github.set_variable(NAME, "FIRSTBAD_SERVER", "")
+    machine = start_machine()
+
+    result = ask(github).wait("result")
+
+    assert "2 GitHub Actions runs failed" in result and f"`FIRSTBAD_SERVER` must be `{server.url}`" in result
+    assert conclusions(github) == ["failure", "failure"]
+    assert "FIRSTBAD_SERVER: set this Actions variable" in machine.log.read_text()
+
+
+def test_a_script_runs_only_once_the_workflow_allows_it(github, server, start_machine, repo):
+    shas = plant_fleet(github, server, repo, commits=4, culprit=3)
+    start_machine()
+    thread = ask(github, "/bisect v1.0..main measure=number\n```sh\ncat cost\n```")
+    assert "Add `--wrap CMD` or `--allow-scripts`" in thread.wait("result")
+
+    allowing = TEMPLATE.read_text().replace("runner --actions", "runner --actions --allow-scripts")
+    repo.commit("Allow scripts", {".github/workflows/firstbad.yml": allowing})
+    thread.say("/bisect retry")
+
+    assert shas[3] in thread.wait("result", "First bad commit").splitlines()[0]
