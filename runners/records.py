@@ -8,6 +8,8 @@ Verdict = Literal["found", "no-change", "gradual", "too-noisy", "untestable", "b
 
 VALUE = "value"
 """The name of the one figure that `exit`, `number`, `time`, `memory` and `tensors` give."""
+UNITS = {"time": "s", "memory": "bytes"}
+"""Of that figure, by measure."""
 
 
 class Record(BaseModel):
@@ -37,6 +39,8 @@ class Observation(Record):
     cached: bool = False
     """A build that was there already."""
     warning: str = ""
+    position: int = 0
+    """Of the commit in its stage's line, counted from the good end. Only charts read it."""
 
 
 class Commit(Record):

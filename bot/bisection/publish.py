@@ -41,7 +41,7 @@ async def status(context: Context, bisection: Bisection) -> str:
     async with context.db.read() as conn:
         link = await result_url(conn, bisection) if bisection.result else None
         return plan.status(
-            bisection, await _able(context, conn, bisection), link, await dispatches.of(conn, bisection.id)
+            bisection, await able_runners(context, conn, bisection), link, await dispatches.of(conn, bisection.id)
         )
 
 
@@ -68,14 +68,14 @@ async def _load(context: Context, job: Job) -> Bisection | None:
     return bisection if bisection and bisection.repo.installed else None
 
 
-async def _able(context: Context, conn: Connection, bisection: Bisection) -> list[runners.Runner]:
+async def able_runners(context: Context, conn: Connection, bisection: Bisection) -> list[runners.Runner]:
     online = await runners.seen_within(conn, context.settings.runner_lease_seconds)
     return [runner for runner in online if leases.suits(runner, bisection)]
 
 
 async def _put_plan(context: Context, bisection: Bisection) -> None:
     async with context.db.read() as conn:
-        able, sent = await _able(context, conn, bisection), await dispatches.of(conn, bisection.id)
+        able, sent = await able_runners(context, conn, bisection), await dispatches.of(conn, bisection.id)
         earlier = await earlier_result(conn, bisection.repo.id, bisection.plan.fingerprint, bisection.id)
         earlier_url = await result_url(conn, earlier) if earlier else None
     text = plan.render(bisection, able, context.settings.page_url(bisection.key), earlier_url, sent)

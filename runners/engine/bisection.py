@@ -20,10 +20,9 @@ from runners.history.ranges import resolve_range
 from runners.host import Host, Source
 from runners.measure.meter import Meter
 from runners.process import Cancelled
-from runners.records import Observation, Progress, Result
+from runners.records import UNITS, Observation, Progress, Result
 from runners.spec import Spec
 
-_UNITS = {"time": "s", "memory": "bytes"}
 _CANCELLED = Result(
     verdict="cancelled",
     reason="The search was stopped before it had an answer.",
@@ -68,7 +67,7 @@ def bisect(
             "builds": ledger.builds,
             "runs": ledger.runs,
             "seconds": ledger.seconds,
-            "unit": _UNITS.get(spec.benchmark.measure, ""),
+            "unit": UNITS.get(spec.benchmark.measure, ""),
             "machine": {"name": host.name, "cpu": _cpu(), **host.describe()},
             "warnings": ledger.warnings,
         }

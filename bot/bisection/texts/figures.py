@@ -18,11 +18,11 @@ def value(figure: float | str | None, result: Result) -> str:
         return code(figure, 80)
     if result.pass_fail:
         return f"{figure:.0%} failing"
-    size, unit = _scale(result)
-    return f"{_digits(figure / size)} {unit}".strip()
+    size, unit = scale(result)
+    return f"{digits(figure / size)} {unit}".strip()
 
 
-def _scale(result: Result) -> tuple[int, str]:
+def scale(result: Result) -> tuple[int, str]:
     return (2**20, "MiB") if result.unit == "bytes" else (1, _plain(result.unit))
 
 
@@ -44,7 +44,7 @@ def chart(result: Result, repo: Repo) -> str:
     marked = {sha for finding in result.findings for sha in finding.commits}
     parents = {finding.parent for finding in result.findings}
     points = _thinned(result.points, marked | parents)
-    size, unit = _scale(result)
+    size, unit = scale(result)
     drawn = {
         point.commit: point.value / size for point in points if point.value is not None and math.isfinite(point.value)
     }
@@ -58,8 +58,8 @@ def chart(result: Result, repo: Repo) -> str:
         "xychart-beta",
         f'  title "{"Commits measured" if result.metric == VALUE else _plain(result.metric)[:80]}, oldest first"',
         f"  x-axis [{names}]",
-        f'  y-axis "{axis}" {_digits(low * 1.1)} --> {_digits(high * 1.1 if high > low else 1)}',
-        f"  bar [{', '.join(map(_digits, drawn.values()))}]",
+        f'  y-axis "{axis}" {digits(low * 1.1)} --> {digits(high * 1.1 if high > low else 1)}',
+        f"  bar [{', '.join(map(digits, drawn.values()))}]",
         "```",
     ]
     rows = [
@@ -75,7 +75,7 @@ def chart(result: Result, repo: Repo) -> str:
     return "\n".join(mermaid) + "\n\n" + details("The same numbers", table(header, rows))
 
 
-def _digits(number: float) -> str:
+def digits(number: float) -> str:
     """Four significant digits, with no exponent, which Mermaid cannot read."""
     if number == 0 or not math.isfinite(number):
         return f"{number:g}"

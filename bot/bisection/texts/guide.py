@@ -9,7 +9,7 @@ _COMMANDS = {
     "/bisect GOOD..BAD benchmark=NAME": "Search with a benchmark from `.github/firstbad.yml`",
     "/bisect GOOD..BAD measure=time": "Search with the `python` or `sh` code block in the same comment",
     "/bisect GOOD..BAD script=HASH": "Search with a script that I have shown on this issue",
-    "/bisect": "Read the range and the script from the issue, and offer a command; or search for a pasted TorchBench YAML",
+    "/bisect": "Read the issue and offer a command; or, above a TorchBench regression YAML, search for that",
     "/bisect status": "Say where the search stands",
     "/bisect cancel": "End it",
     "/bisect retry": "Go on after a spent budget, or start afresh after a verdict",

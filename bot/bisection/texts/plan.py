@@ -43,14 +43,14 @@ def render(
     rows = [
         ("Good", f"{code(plan.good_name, 60)} at {commit_link(repo, plan.spec.good)}"),
         ("Bad", f"{code(plan.bad_name, 60)} at {commit_link(repo, plan.spec.bad)}"),
-        ("Measuring", _measuring(plan)),
+        ("Measuring", measuring(plan)),
         ("Runner", code(bisection.runner) if bisection.runner else f"any{_with_labels(plan)}"),
     ]
     return fit(
         [
-            f"**Bisecting {count(plan.commits, 'commit')}.** {_state(bisection, able, runs)}",
+            f"**Bisecting {count(plan.commits, 'commit')}.** {state(bisection, able, runs)}",
             table(("Plan", ""), rows),
-            _runs(bisection, runs),
+            actions_runs(bisection, runs),
             warnings(bisection.progress.warnings) if bisection.progress and not bisection.result else "",
             f"The same range and benchmark has [an earlier result]({earlier_url})." if earlier_url else "",
             f"[Every measurement]({page_url})" if page_url else "",
@@ -62,10 +62,10 @@ def status(bisection: Bisection, able: Sequence[Runner], result_url: str | None,
     ends = code(f"{bisection.plan.good_name}..{bisection.plan.bad_name}", 130)
     if bisection.result:
         return f"{ends} ended with the verdict `{bisection.result.verdict}`: see [the result]({result_url})."
-    return f"{ends}: {_state(bisection, able, runs)}"
+    return f"{ends}: {state(bisection, able, runs)}"
 
 
-def _measuring(plan: Plan) -> str:
+def measuring(plan: Plan) -> str:
     script, benchmark = plan.spec.script, plan.spec.benchmark
     what = f"the {script.language} script `{script.hash}`" if script else f"benchmark {code(plan.benchmark_name or '')}"
     direction = "; higher is better" if benchmark.higher_is_better else ""
@@ -76,7 +76,7 @@ def _with_labels(plan: Plan) -> str:
     return " labelled " + ", ".join(code(label, 60) for label in plan.runs_on[:10]) if plan.runs_on else ""
 
 
-def _runs(bisection: Bisection, runs: Sequence[Dispatch]) -> str:
+def actions_runs(bisection: Bisection, runs: Sequence[Dispatch]) -> str:
     lines, failures = [], 0
     for number, run in enumerate(runs, 1):
         failures += run.failed
@@ -88,7 +88,7 @@ def _runs(bisection: Bisection, runs: Sequence[Dispatch]) -> str:
     return "\n".join(lines[-_RUNS_SHOWN:])
 
 
-def _state(bisection: Bisection, able: Sequence[Runner], runs: Sequence[Dispatch]) -> str:
+def state(bisection: Bisection, able: Sequence[Runner], runs: Sequence[Dispatch]) -> str:
     if bisection.result:
         return "This search has ended; its result is in a comment below."
     if bisection.state == "queued" and bisection.plan.dispatch == "actions":

@@ -46,17 +46,17 @@ def render(bisection: Bisection, page_url: str | None) -> str:
         "**Withdrawn:** a `/bisect retry` further down replaces this result."
         if bisection.withdrawn and findings
         else "",
-        _headline(bisection, result),
-        _advice(bisection, result),
+        headline(bisection, result),
+        advice(bisection, result),
         warnings(result.warnings),
-        *(_evidence(bisection, result, finding) for finding in findings),
+        *(evidence(bisection, result, finding) for finding in findings),
         f"{count(more, 'more finding')} not shown here." if more else "",
     ]
     tail = fit(closing, 55_000)
     return fit([fit(opening, 64_000 - length(tail)), tail])
 
 
-def _headline(bisection: Bisection, result: Result) -> str:
+def headline(bisection: Bisection, result: Result) -> str:
     if not result.findings:
         return f"**{_HEADLINES.get(result.verdict, 'No commit is named.')}** {prose(result.reason)}"
     if len(result.findings) > 1:
@@ -115,7 +115,7 @@ def _levels(effect: Effect, result: Result, joint: str) -> str:
     return f"{figures.value(effect.before, result)} {joint} {figures.value(effect.after, result)}"
 
 
-def _advice(bisection: Bisection, result: Result) -> str:
+def advice(bisection: Bisection, result: Result) -> str:
     sentences = [prose(result.reason) if result.findings else ""]
     if result.range_left and not result.findings and result.range_left != (result.good, result.bad):
         low, high = (commit_link(bisection.repo, sha) for sha in result.range_left)
@@ -126,7 +126,7 @@ def _advice(bisection: Bisection, result: Result) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _evidence(bisection: Bisection, result: Result, finding: Finding) -> str:
+def evidence(bisection: Bisection, result: Result, finding: Finding) -> str:
     credit = _credit(bisection, finding)
     commits = [
         f"{_link(bisection, finding, commit.sha)} {code(commit.title)}"
