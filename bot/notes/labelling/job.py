@@ -22,7 +22,7 @@ from bot.notes.pulls import fetch_pull, with_fresh_labels
 from bot.storage import labels
 from bot.storage.jobs import Job
 from bot.storage.repositories import Repo
-from bot.surface.review import review
+from bot.surface.review import ApiReview, review
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class _Labeller:
 
     async def _label(self, pull: PullRequest, config: Config) -> Report:
         name, dry_run = self._repo.full_name, config.notes.dry_run
-        api = await review(self._client, name, pull.base_sha, pull.head_sha, pull.files, config.api)
+        api = await self._review(pull, config)
         api_topic = Choice(api.topic, "api", api.reason) if api and api.topic else None
         model, training = await current_model(self._context, self._repo) if config.notes.learn else (None, None)
         classifier = Classifier(config.notes, model)
@@ -90,6 +90,15 @@ class _Labeller:
                 await self.mark(unconfirmed, "set")
             refused = await self._apply(plan)
         return plan_report(plan, dry_run=dry_run, refused=refused, review=api, training=training)
+
+    async def _review(self, pull: PullRequest, config: Config) -> ApiReview | None:
+        """Commits that GitHub will not compare must not keep a pull request from its labels."""
+        name = self._repo.full_name
+        try:
+            return await review(self._client, name, pull.base_sha, pull.head_sha, pull.files, config.api)
+        except Refused as error:
+            log.warning("no API review for %s#%d: %s", name, self._number, error)
+            return None
 
     async def _apply(self, plan: Plan) -> list[str]:
         """Label by label, never as a whole set, which would undo what a person did meanwhile. Gives those refused."""
