@@ -19,6 +19,8 @@ def outcome(
     """None while there is hope for it. `observed` counts the bisection's observations."""
     patience = dispatch.settings.pickup_time
     if run is None:
+        if bisection.state == "running":  # its job is reporting, whatever GitHub says
+            return None
         if dispatch.accepted:  # a new run may take a while to show, even one whose id we were told
             return "lost" if now - (dispatch.sent_at or dispatch.created_at) > _SHOWS_UP_WITHIN else None
         return "lost" if now - dispatch.created_at > patience else None

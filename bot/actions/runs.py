@@ -13,6 +13,7 @@ from bot.storage.repositories import Repo
 from bot.work.comments import is_ours
 
 TITLE_PREFIX = "firstbad "
+INPUTS = ("id", "labels", "minutes")
 _WORKFLOW = "/repos/{+repo}/actions/workflows/{file}"
 _RUN = "/repos/{+repo}/actions/runs/{id}"
 
@@ -23,11 +24,8 @@ def labels(bisection: Bisection) -> list[str]:
 
 async def start(context: Context, bisection: Bisection, dispatch: Dispatch) -> int | None:
     """Returns the run's id, which Enterprise Server does not give."""
-    inputs = {
-        "id": dispatch.key,
-        "labels": json.dumps(labels(bisection)),
-        "minutes": str(math.ceil(dispatch.settings.job_time / 60)),
-    }
+    minutes = math.ceil(dispatch.settings.job_time / 60)
+    inputs = dict(zip(INPUTS, (dispatch.key, json.dumps(labels(bisection)), str(minutes)), strict=True))
 
     async def post(**more: bool) -> Any:
         body, repo = {"ref": dispatch.branch, "inputs": inputs, **more}, bisection.repo

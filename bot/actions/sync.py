@@ -23,16 +23,20 @@ log = logging.getLogger(__name__)
 CANCEL = "actions.cancel"
 _CANCEL_AGAIN_AFTER = 60
 """For a run that GitHub does not list yet."""
+_SHUT_OUT_PAUSE = 60
 
 
 async def sync(context: Context, job: Job) -> None:
     """One pass. A repository's passes share a lane, so that none races another for the limit."""
     repo_id = job.payload["repo"]
-    for dispatch in await _open(context, repo_id):
-        await _follow(context, dispatch)
-    while bisection := await _next_in_line(context, repo_id):
-        if prepared := await _prepare(context, bisection):
-            await _follow(context, prepared)
+    try:
+        for dispatch in await _open(context, repo_id):
+            await _follow(context, dispatch)
+        while bisection := await _next_in_line(context, repo_id):
+            if prepared := await _prepare(context, bisection):
+                await _follow(context, prepared)
+    except Refused as error:  # a wrong key or a suspension, which must not end any bisection
+        raise TryLater(str(error), _SHUT_OUT_PAUSE) from None
     ages = [time.time() - each.created_at for each in await _open(context, repo_id)]
     async with context.db.begin() as conn:
         active = await leases.active(conn, repo_id)
@@ -118,7 +122,10 @@ async def _follow(context: Context, dispatch: Dispatch) -> None:
         if await _settle(context, dispatch, run) and run is None and judge.should_send(dispatch, time.time()):
             await _send(context, bisection, dispatch)
     except Refused as error:
-        await _refuse(context, bisection, advice.refused(dispatch, error))
+        if bisection.state != "running":  # a job that is at work needs nothing of Actions from us
+            # This raises too, unless the refusal is about Actions alone.
+            await context.client(bisection.repo).get("/repos/{+repo}", repo=bisection.repo.full_name)
+            await _refuse(context, bisection, advice.refused(dispatch, error))
 
 
 async def _run_of(context: Context, repo: Repo, dispatch: Dispatch) -> Any:

@@ -1,11 +1,12 @@
 """Checks of an installation, each of which says how to mend what it finds. They change nothing."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import aiohttp
 
+from bot.actions import workflow
 from bot.config.model import Config
 from bot.config.parse import PATH, ConfigError, parse_config
 from bot.github.app import App
@@ -45,7 +46,7 @@ async def examine(settings: Settings, repos: Sequence[str]) -> AsyncIterator[Che
             async for check in _app(github, settings):
                 yield check
             for repo in repos:
-                async for check in _repository(github, repo, online):
+                async for check in _repository(github, settings, repo, online):
                     yield check
         except InputError as error:
             yield Check("problem", str(error))
@@ -124,7 +125,9 @@ async def _webhook(github: App, settings: Settings) -> Check:
     except NotFound:
         return Check("problem", "The App has no webhook.", "Turn it on in the App's settings, with PUBLIC_URL/webhook.")
     if not settings.public_url:
-        return Check("warning", "PUBLIC_URL is not set, so comments cannot link to pages.", "Set it to the server's address.")
+        return Check(
+            "warning", "PUBLIC_URL is not set, so comments cannot link to pages.", "Set it to the server's address."
+        )
     if url != f"{settings.public_url}/webhook":
         mend = f"In the App's settings, set it to {settings.public_url}/webhook"
         return Check("warning", f"GitHub sends webhooks to {url}, which is not under PUBLIC_URL.", mend)
@@ -136,7 +139,9 @@ async def _webhook(github: App, settings: Settings) -> Check:
     return Check("ok", f"Webhooks go to {url}, and {'the last one arrived' if last else 'none was sent yet'}.")
 
 
-async def _repository(github: App, repo: str, online: Sequence[runners.Runner]) -> AsyncIterator[Check]:
+async def _repository(
+    github: App, settings: Settings, repo: str, online: Sequence[runners.Runner]
+) -> AsyncIterator[Check]:
     try:
         installation = await github.client().get("/repos/{+repo}/installation", repo=repo)
     except NotFound:
@@ -149,12 +154,9 @@ async def _repository(github: App, repo: str, online: Sequence[runners.Runner]) 
     if config is None:
         return
     if config.dispatch == "actions":
-        workflow = f".github/workflows/{config.actions.workflow}"
-        if installation["permissions"].get("actions") != "write":
-            mend = "Add it in the App's settings, with the workflow_run event."
-            yield Check("problem", "`dispatch: actions` needs the permission actions: write.", mend)
-        if await client.file(repo, workflow) is None:
-            yield Check("problem", f"{repo} has no {workflow}.", "Copy templates/firstbad.yml there.")
+        path = f".github/workflows/{config.actions.workflow}"
+        for check in _actions(settings, installation, f"{path} of {repo}", await client.file(repo, path)):
+            yield check
         return
     needed = [config.runs_on, *(each.runs_on for each in config.benchmarks.values() if each.runs_on is not None)]
     for labels in sorted(set(map(tuple, needed))):
@@ -165,3 +167,24 @@ async def _repository(github: App, repo: str, online: Sequence[runners.Runner]) 
         else:
             mend = f"Run `firstbad token create --repo {repo}`, then `firstbad runner --server URL{flags}`."
             yield Check("problem", f"No runner{with_labels} serves {repo}.", mend)
+
+
+def _actions(settings: Settings, installation: Mapping[str, Any], where: str, content: bytes | None) -> Iterator[Check]:
+    """The App may read neither a repository's runners nor its Actions variables, so those are not checked."""
+    approve = f"Add it in the App's settings, and have the owner accept it at {installation['html_url']}"
+    if installation["permissions"].get("actions") != "write":
+        yield Check("problem", "`dispatch: actions` needs the permission actions: write.", approve)
+    if "workflow_run" not in installation["events"]:
+        yield Check("warning", "Without the workflow_run event, a run's end is noticed up to a minute late.", approve)
+    if settings.public_url is None:
+        mend = "Set it to the address at which runners reach the server."
+        yield Check("problem", "`dispatch: actions` needs PUBLIC_URL, to check a job's identity.", mend)
+    if content is None:
+        yield Check("problem", f"{where} is missing.", "Copy templates/firstbad.yml there, on the default branch.")
+    elif faults := workflow.faults(content):
+        yield Check(
+            "problem", f"{where} cannot be used: {'; '.join(faults)}.", "Compare it with templates/firstbad.yml."
+        )
+    else:
+        value = settings.public_url or "PUBLIC_URL"
+        yield Check("ok", f"{where} can be started. See that the Actions variable FIRSTBAD_SERVER is {value}")

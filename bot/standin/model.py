@@ -199,6 +199,7 @@ class World:
     url: str = ""
     token_life: float = 3600
     run_details: Literal["given", "ignored", "refused"] = "given"  # to a dispatch that asks for its run's id
+    lists_runs: bool = True  # GitHub may take a while to list a new one
     oidc_key: str = "oidc-1"  # change it to rotate the key
     runs: dict[int, Run] = field(default_factory=dict)
     repositories: dict[int, Repository] = field(default_factory=dict)

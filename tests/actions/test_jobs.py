@@ -1,10 +1,15 @@
 """The shipped workflow's own command, as a process on a self-hosted machine."""
 
+import os
+import subprocess
+import sys
+import sysconfig
+
 import psutil
 import pytest
 
 from bot.storage import bisections
-from tests.support.actions import TEMPLATE, ask, conclusions, nth_run, plant_fleet
+from tests.support.actions import ROOT, TEMPLATE, ask, conclusions, nth_run, plant_fleet
 from tests.support.slowdowns import NAME
 
 
@@ -119,3 +124,24 @@ def test_a_script_runs_only_once_the_workflow_allows_it(github, server, start_ma
     thread.say("/bisect retry")
 
     assert shas[3] in thread.wait("result", "First bad commit").splitlines()[0]
+
+
+def test_a_machine_without_firstbad_installs_it_only_from_where_it_is_told(
+    github, server, start_machine, repo, tmp_path
+):
+    shas = plant_fleet(github, server, repo, "actions: {attempts: 1}", commits=4, culprit=3)
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/python3").symlink_to(os.path.realpath(sys.executable))
+    # The dependencies are this environment's, so that no index is asked.
+    offline = dict.fromkeys(("PIP_NO_INDEX", "PIP_NO_DEPS", "PIP_IGNORE_INSTALLED"), "1")
+    machine = start_machine(PATH=f"{tmp_path}/bin:/usr/bin:/bin", PYTHONPATH=sysconfig.get_path("purelib"), **offline)
+    thread = ask(github)
+    assert "ended before it reached this server" in thread.wait("result")
+    assert "FIRSTBAD_PACKAGE: set this Actions variable" in machine.log.read_text()
+
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    github.set_variable(NAME, "FIRSTBAD_PACKAGE", next(tmp_path.glob("*.whl")).as_uri())
+    thread.say("/bisect retry")
+
+    assert shas[3] in thread.wait("result", "First bad commit", timeout=300).splitlines()[0]

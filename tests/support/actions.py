@@ -9,18 +9,24 @@ from runners.agent import protocol
 from runners.records import Observation
 from tests.support.slowdowns import CONFIG, NAME, Thread, plant
 
-TEMPLATE = Path(__file__).parents[2] / "templates" / "firstbad.yml"
+ROOT = Path(__file__).parents[2]
+TEMPLATE = ROOT / "templates" / "firstbad.yml"
 WORKFLOW = ".github/workflows/firstbad.yml"
 COMMAND = "/bisect v1.0..main benchmark=cost"
+INPUTS = {"id": "1-a", "labels": '["self-hosted"]', "minutes": "5"}
 
 
-def plant_fleet(github, server, repo, config="", *, benchmarks=CONFIG, workflow=None, name=NAME, **history):
+def plant_workflow(github, name=NAME):
+    """A repository with nothing but the workflow."""
+    github.add_repository(name)
+    github.push(name, "Add the workflow", {WORKFLOW: TEMPLATE.read_text()})
+
+
+def plant_fleet(github, server, repo, config="", *, benchmarks=CONFIG, **history):
     """The history of `plant`, set up as docs/actions.md says. Returns every sha."""
-    repo.commit("Add the workflow", {WORKFLOW: workflow or TEMPLATE.read_text()})
+    repo.commit("Add the workflow", {WORKFLOW: TEMPLATE.read_text()})
     shas = plant(github, repo, config=f"dispatch: actions\n{config}\n{benchmarks}", **history)
-    if name != NAME:
-        github.add_repository(name, repo.path)
-    github.set_variable(name, "FIRSTBAD_SERVER", server.url)
+    github.set_variable(NAME, "FIRSTBAD_SERVER", server.url)
     return shas
 
 

@@ -26,6 +26,8 @@ def list_runs(call: Call) -> Json:
     runs = [run for run in reversed(call.world.runs.values()) if run.repo is repo and run.file == file]
     if not runs:
         workflows.read(repo, file)
+    if not call.world.lists_runs:
+        runs = []
     return {"total_count": len(runs), "workflow_runs": [workflows.body(call.world, run) for run in call.page(runs)]}
 
 
