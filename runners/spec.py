@@ -2,12 +2,12 @@
 
 import hashlib
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from runners.recipe import Recipe
-from runners.typed import Typed
+from runners.typed import Names, Typed, normal_key
 from runners.units import Duration, Share
 
 
@@ -41,7 +41,18 @@ class Options(Typed):
     build_timeout: Duration = Field(4 * 3600.0, description="The limit for one build.")
     budget: Duration = Field(48 * 3600.0, description="The limit for all builds and runs together.")
     revert: bool = Field(True, description="Check the culprit by reverting it on the bad end.")
-    metrics: list[str] = Field([], description="With `measure: metrics`, follow only these. Empty means all.")
+    metrics: Names = Field([], description="With `measure: metrics`, follow only these. Empty means all.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_revert(cls, data: Any) -> Any:
+        """`no-revert: true`, as the flag is spelled, is `revert: false`."""
+        if isinstance(data, dict):
+            for key, value in data.items():
+                if normal_key(key) == "no_revert" and "revert" not in data:
+                    opposite = {"true": "false", "false": "true"}.get(str(value).lower(), value)
+                    return {name: other for name, other in data.items() if name != key} | {"revert": opposite}
+        return data
 
 
 class Benchmark(Options, Recipe):

@@ -1,9 +1,15 @@
 """The base of every setting that a person types, in a config file, a comment or a flag."""
 
 import difflib
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+ONE_OR_MANY = BeforeValidator(
+    lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=str | list[str]
+)
+"""For a list that may be written as its one item."""
+Names = Annotated[list[str], ONE_OR_MANY]
 
 
 class Typed(BaseModel):

@@ -142,9 +142,6 @@ def _range(plain: list[str], named: dict[str, str]) -> tuple[str, str]:
 def _options(keys: dict[str, Any]) -> dict[str, Any]:
     if forbidden := keys.keys() & {"run", "build"}:
         raise Refusal(f"`{min(forbidden)}` cannot be set in a comment. Set it in `.github/firstbad.yml`.")
-    if "no_revert" in keys:
-        value = keys.pop("no_revert")
-        keys["revert"] = {"true": "false", "false": "true"}.get(value.lower(), value)
     try:
         return Options.model_validate(keys).model_dump(mode="json", exclude_unset=True)
     except ValidationError as error:

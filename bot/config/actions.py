@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from runners.history.versions import ONE_OR_MANY
-from runners.typed import Typed
+from runners.typed import Names, Typed
 from runners.units import Duration, format_duration
 
 
@@ -38,6 +37,6 @@ class ActionsConfig(Typed):
         2 * 3600.0, description="For how long a run may wait for a runner."
     )
     attempts: int = Field(3, ge=1, le=20, description="How many failed runs end a bisection.")
-    shared_with: Annotated[list[str], ONE_OR_MANY] = Field(
+    shared_with: Names = Field(
         [], description="Repositories, as OWNER/NAME, whose runs may read this private one as a companion."
     )

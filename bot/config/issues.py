@@ -1,18 +1,15 @@
 """The `issues:` section of the config."""
 
-from typing import Annotated
-
 from pydantic import Field
 
-from runners.history.versions import ONE_OR_MANY
 from runners.records import Verdict
-from runners.typed import Typed
+from runners.typed import Names, Typed
 
 
 class IssuesConfig(Typed):
     """What the bot does with regression issues."""
 
-    labels: Annotated[list[str], ONE_OR_MANY] = Field(
+    labels: Names = Field(
         ["regression", "torchbench-perf-report"], description="Labels that make the bot read an issue, in any case."
     )
     start_on_label: bool = Field(

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from bot.config.actions import ActionsConfig
 from bot.config.api import ApiConfig
@@ -11,8 +11,7 @@ from bot.config.notes import NotesConfig
 from runners.history.versions import VersionPatterns
 from runners.recipe import Recipe
 from runners.spec import Benchmark
-
-Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+from runners.typed import Names
 
 
 class NamedBenchmark(Benchmark):

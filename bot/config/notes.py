@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator
+from pydantic import Field, StringConstraints, field_validator
 
 from bot.notes.names import normal_topic
-from runners.typed import Typed, normal_key
+from runners.typed import ONE_OR_MANY, Typed, normal_key
 
 _Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-_Words = Annotated[tuple[_Word, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+_Words = Annotated[tuple[_Word, ...], ONE_OR_MANY]
 _Prefix = Annotated[str, StringConstraints(pattern=r"\S", max_length=40)]
 
 _TESTS = ("test/", "tests/", "test_*", "*_test.*", "conftest.py")

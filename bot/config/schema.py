@@ -9,6 +9,7 @@ from bot.config.model import Config
 def json_schema() -> dict[str, Any]:
     schema = Config.model_json_schema()
     for model in (schema, *schema["$defs"].values()):
+        model.pop("required", None)  # a preset may supply it
         keys = model["properties"]
         for key in keys.values():
             key.pop("title", None)
@@ -16,6 +17,7 @@ def json_schema() -> dict[str, Any]:
             for pattern in keys["env"]["patternProperties"].values():
                 pattern["type"] = ["string", "number", "boolean"]
         keys |= {name.replace("_", "-"): key for name, key in keys.items()}
+    schema["$defs"]["Rule"]["type"] = ["object", "null"]  # a category may be just a name
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": ".github/firstbad.yml"}
 
 

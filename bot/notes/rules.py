@@ -8,10 +8,10 @@ from bot.config.notes import NotesConfig
 from bot.markdown import code
 from bot.notes.choice import Choice, Guess
 from bot.notes.names import BREAKING, Kind, name_key
-from bot.notes.paths import PathMap
 from bot.notes.pull import PullRequest
 from bot.notes.titles import Title, parse_title
 from bot.notes.vocabulary import Vocabulary
+from runners.paths import PathMap
 
 _BREAKING_FOOTER = re.compile(r"^BREAKING[ -]CHANGE: *\S", re.MULTILINE)
 _LEAST_SHARE = 1 / 3

@@ -9,9 +9,9 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache, partial
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
-from runners.typed import Typed
+from runners.typed import ONE_OR_MANY, Names, Typed
 
 _LONGEST = 255
 _NUMBER = r"\d{1,9}(?:\.\d{1,9}){1,3}"
@@ -41,15 +41,10 @@ def _holding(*needs: str) -> AfterValidator:
     return AfterValidator(partial(_template, needs=needs))
 
 
-ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-
-
 class VersionPatterns(Typed):
     """How a repository names its versions. A pattern is plain text with the places `{version}`, `{date}`, `{sha}`."""
 
-    packages: Annotated[list[str], ONE_OR_MANY] = Field(
-        [], description="Names of the project in an issue, besides the repository's own."
-    )
+    packages: Names = Field([], description="Names of the project in an issue, besides the repository's own.")
     release_tags: Annotated[list[Annotated[str, _holding("{version}")]], ONE_OR_MANY] = Field(
         ["v{version}", "{version}"], description="The tag of a release."
     )

@@ -4,11 +4,11 @@ import io
 import os
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from runners.errors import InputError
 from runners.git import find_commit, git, git_bytes
+from runners.paths import PathPattern
 from runners.schemas.catalogue import SIZE_LIMIT, Catalogue, read_catalogue
 from runners.schemas.declarations import CPP_SUFFIXES, YAML_SUFFIXES
 from runners.schemas.diff import SchemaDiff, compare
@@ -22,7 +22,7 @@ def is_source(path: str, patterns: Sequence[str] = ()) -> bool:
     file = PurePosixPath(path)
     if patterns:
         readable = file.suffix.lower() in YAML_SUFFIXES + CPP_SUFFIXES
-        return any(path == pattern or (readable and _matches(path, pattern)) for pattern in patterns)
+        return any(path == pattern or (readable and PathPattern(pattern).matches(path)) for pattern in patterns)
     if any(map(_is_foreign, file.parent.parts)) or _TEST_FILE.fullmatch(file.stem):
         return False
     return file.suffix in CPP_SUFFIXES or (file.stem == "native_functions" and file.suffix in YAML_SUFFIXES)
@@ -50,12 +50,6 @@ def read_commit(repo: Path, ref: str, patterns: Sequence[str] = ()) -> Catalogue
 def changes_between(repo: Path, old: str, new: str, paths: Sequence[str]) -> SchemaDiff:
     """What became of the operators between two refs. `paths` are patterns; with none, the whole tree is read."""
     return compare(read_commit(repo, old, paths), read_commit(repo, new, paths))
-
-
-def _matches(path: str, pattern: str) -> bool:
-    """`*` crosses folders, `**/` may stand for none, and a folder stands for all that it holds."""
-    pattern = pattern.removeprefix("./").strip("/")
-    return any(fnmatchcase(path, form) for form in (pattern, pattern.replace("**/", ""), f"{pattern}/*"))
 
 
 def _is_foreign(folder: str) -> bool:

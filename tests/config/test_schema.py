@@ -17,7 +17,7 @@ DOCUMENTED = [
     text
     for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
     for text in re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-    if yaml.safe_load(text).keys() & Config.model_fields.keys()
+    if next(iter(yaml.safe_load(text))).replace("-", "_") in Config.model_fields
 ]
 
 

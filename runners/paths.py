@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 _WILD = re.compile(r"\*\*/?|[*?]|\[[^\]]*\]")
 
 
-class _Pattern:
+class PathPattern:
     def __init__(self, text: str) -> None:
         text = text.removeprefix(".") if text.startswith("./") else text
         self._folder = text.endswith("/")
@@ -37,7 +37,7 @@ class PathMap:
 
     def __init__(self, patterns: Iterable[tuple[str, str]]) -> None:
         """Takes pairs of a pattern and its name."""
-        compiled = [(_Pattern(text), name) for text, name in patterns]
+        compiled = [(PathPattern(text), name) for text, name in patterns]
         self._patterns = sorted(compiled, key=lambda pair: -pair[0].precision)
 
     def names_of(self, path: str) -> list[str]:
