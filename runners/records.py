@@ -121,6 +121,9 @@ class Progress(Record):
     """For the whole bisection, once a build and some runs have been timed."""
     points: list[Point] = []
     warnings: list[str] = []
+    stage: str = "mainline"
+    low_position: int = 0
+    """Where `low` is, in the terms of an observation. It may never have been measured."""
 
 
 class Result(Record):

@@ -45,6 +45,7 @@ class Stages:
             Progress.model_validate(
                 {
                     "activity": f"{line.doing}: {activity.lower()}" if line.doing else activity,
+                    "stage": line.stage,
                     "commits": len(line.commits) - 1,
                     "builds": ledger.builds,
                     "runs": ledger.runs,
@@ -117,6 +118,7 @@ class Stages:
             line,
             f"{'Building' if isinstance(action, Build) else 'Running'} {commit[:10]}",
             low=line.commits[estimate.low],
+            low_position=estimate.low,
             high=line.commits[estimate.high],
             left=estimate.high - estimate.low,
             projected_seconds=projected,
