@@ -23,6 +23,12 @@ def tagged(**fields: object) -> Iterator[None]:
         _fields.reset(token)
 
 
+def delivery() -> str | None:
+    """The id of the delivery that the current task works for."""
+    guid = _fields.get().get("delivery")
+    return None if guid is None else str(guid)
+
+
 class _JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {

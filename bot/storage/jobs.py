@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from bot import logs
 from bot.storage.database import Connection, Serial, metadata
 from bot.storage.repositories import Repo
 
@@ -82,7 +83,8 @@ def _job(row: sa.Row[*tuple[Any, ...]]) -> Job:
 
 
 async def add(conn: Connection, *jobs: NewJob) -> None:
-    await add_delivered(conn, [(None, job) for job in jobs])
+    """Jobs that another job adds keep its delivery's id, so that the logs show all that a delivery led to."""
+    await add_delivered(conn, [(logs.delivery(), job) for job in jobs])
 
 
 async def add_delivered(conn: Connection, jobs: Sequence[tuple[str | None, NewJob]]) -> None:
@@ -110,7 +112,7 @@ async def add_delivered(conn: Connection, jobs: Sequence[tuple[str | None, NewJo
 
 
 async def ensure(conn: Connection, job: NewJob) -> None:
-    """Add a job that reads the present state, unless one of its kind already waits in its lane. The sooner time wins."""
+    """Add a job that reads the present state, unless one of its kind waits in its lane. The sooner time wins."""
     due = time.time() + job.delay
     waiting = table.update().where(table.c.kind == job.kind, table.c.lane == job.lane, table.c.state == "waiting")
     if not (
