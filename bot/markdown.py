@@ -14,12 +14,17 @@ _ACTIVE = re.compile(r"[@#`*_~\[\]<>|\\&$]|://|www\.|\bGH-\d|:\w+:", re.IGNORECA
 _WORD = re.compile(r"(?P<span>`[^`]+`[.,;:]?(?!\S))|\S+")
 
 
+def printable(text: str) -> str:
+    """Without colour codes, control characters, or marks that turn the text around."""
+    return _UNPRINTABLE.sub("", text)
+
+
 def _backticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _one_line(text: str, limit: int) -> str:
-    text = _UNPRINTABLE.sub("", " ".join(text.split()))
+    text = printable(" ".join(text.split()))
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
@@ -42,7 +47,7 @@ def _acts(word: re.Match[str]) -> bool:
 
 def fence(text: str, language: str = "", limit: int = 4000) -> str:
     """A code block. Text over the limit keeps its end, where a log says what went wrong."""
-    text = _UNPRINTABLE.sub("", text).strip("\n")
+    text = printable(text).strip("\n")
     if len(text) > limit:
         text = "…" + text[1 - limit :]
     ticks = _backticks(text, 3)

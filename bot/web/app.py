@@ -10,10 +10,13 @@ import aiohttp
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from bot import logs
 from bot.bisection import leases
 from bot.context import Context
 from bot.features import FEATURES
 from bot.github.app import App
+from bot.pages.metrics import Metrics
+from bot.pages.routes import Pages
 from bot.settings import WIPED_DISK_WARNING, Settings, wiping_host
 from bot.storage.database import FAILURES
 from bot.storage.migrate import opened
@@ -50,10 +53,12 @@ async def serve(settings: Settings) -> None:
 
 
 def _application(context: Context, workers: Workers) -> web.Application:
-    app = web.Application(client_max_size=BODY_LIMIT + 1, middlewares=[_database_outage])
+    metrics = Metrics(context)
+    app = web.Application(client_max_size=BODY_LIMIT + 1, middlewares=[metrics.middleware(), _database_outage])
     webhook = Webhook(context.settings.webhook_secret, context.db, FEATURES, workers.wake)
     app.add_routes([web.post("/webhook", webhook.receive), web.get("/healthz", _healthy)])
     app.add_routes(RunnerApi(context).routes())
+    app.add_routes(Pages(context, metrics, workers.wake).routes())
     return app
 
 
@@ -81,5 +86,6 @@ async def _database_outage(request: web.Request, handler: Handler) -> web.Stream
     try:
         return await handler(request)
     except FAILURES as error:
-        log.warning("cannot answer a request: %r", error)
+        with logs.tagged(delivery=request.headers.get("X-GitHub-Delivery")):
+            log.warning("cannot answer a request: %r", error)
         raise web.HTTPServiceUnavailable(text="the database is not answering") from None

@@ -18,12 +18,13 @@ def value(figure: float | str | None, result: Result) -> str:
         return code(figure, 80)
     if result.pass_fail:
         return f"{figure:.0%} failing"
-    size, unit = scale(result)
+    size, unit = scale(result.unit)
     return f"{digits(figure / size)} {unit}".strip()
 
 
-def scale(result: Result) -> tuple[int, str]:
-    return (2**20, "MiB") if result.unit == "bytes" else (1, _plain(result.unit))
+def scale(unit: str) -> tuple[int, str]:
+    """What to divide by, and the unit that is then shown."""
+    return (2**20, "MiB") if unit == "bytes" else (1, _plain(unit))
 
 
 def change(share: float) -> str:
@@ -44,7 +45,7 @@ def chart(result: Result, repo: Repo) -> str:
     marked = {sha for finding in result.findings for sha in finding.commits}
     parents = {finding.parent for finding in result.findings}
     points = _thinned(result.points, marked | parents)
-    size, unit = scale(result)
+    size, unit = scale(result.unit)
     drawn = {
         point.commit: point.value / size for point in points if point.value is not None and math.isfinite(point.value)
     }

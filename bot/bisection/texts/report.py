@@ -126,12 +126,12 @@ def advice(bisection: Bisection, result: Result) -> str:
     return " ".join(filter(None, sentences))
 
 
-def evidence(bisection: Bisection, result: Result, finding: Finding) -> str:
+def evidence(bisection: Bisection, result: Result, finding: Finding, rows: int = _ROWS_SHOWN) -> str:
     credit = _credit(bisection, finding)
     commits = [
         f"{_link(bisection, finding, commit.sha)} {code(commit.title)}"
         + (f" by @{credit.login}" if credit.mention else f" by {code(commit.author, 60)}" if commit.author else "")
-        for commit in finding.details[:_ROWS_SHOWN]
+        for commit in finding.details[:rows]
     ]
     facts = [
         f"Confidence {figures.confidence(finding.confidence)}, against {_link(bisection, finding, finding.parent)}."
@@ -144,12 +144,12 @@ def evidence(bisection: Bisection, result: Result, finding: Finding) -> str:
         facts.append("It touches only docs, so this result is doubtful: check that the benchmark does not read them.")
     if finding.revert:
         facts.append(_revert(finding.revert, result))
-    facts += [prose(note) for note in finding.notes[:_ROWS_SHOWN]]
-    blocks = ["<br>\n".join(commits), _effects(finding, result), "\n".join(f"- {fact}" for fact in facts)]
+    facts += [prose(note) for note in finding.notes[:rows]]
+    blocks = ["  \n".join(commits), _effects(finding, result, rows), "\n".join(f"- {fact}" for fact in facts)]
     return "\n\n".join(filter(None, blocks))
 
 
-def _effects(finding: Finding, result: Result) -> str:
+def _effects(finding: Finding, result: Result, shown: int) -> str:
     rows = [
         (
             code(effect.metric, 150),
@@ -158,7 +158,7 @@ def _effects(finding: Finding, result: Result) -> str:
             figures.interval(effect.interval) if effect.interval else "",
             str(effect.runs),
         )
-        for effect in finding.effects[:_ROWS_SHOWN]
+        for effect in finding.effects[:shown]
     ]
     first = 1 if all(effect.metric == VALUE for effect in finding.effects) else 0
     header = ("Metric", "Before → after", "Change", "Interval", "Fresh, alternating runs")

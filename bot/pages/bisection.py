@@ -1,0 +1,164 @@
+"""One bisection's page, and its JSON."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from pydantic_core import to_json
+
+from bot.bisection.credits import is_confirmed
+from bot.bisection.texts import figures, plan, report
+from bot.pages import stages
+from bot.pages.chart import Chart
+from bot.pages.cleaning import cleaned
+from bot.pages.rendering import render
+from bot.storage.bisections import Bisection
+from bot.storage.dispatches import Dispatch
+from bot.storage.runners import Runner
+from bot.work import comments
+from runners.records import VALUE, Observation
+from runners.reproduce import command_line
+
+_EVIDENCE_ROWS = 1000
+_LOGS_SHOWN = 100
+_LOG_CHARACTERS = 20_000
+
+
+class NoSuchMetric(Exception):
+    """The address names a metric that no run gave."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """All that the database has on a bisection."""
+
+    bisection: Bisection
+    rows: Sequence[tuple[str, str]]
+    able: Sequence[Runner]
+    runs: Sequence[Dispatch]
+
+    def observations(self) -> list[Observation]:
+        return [Observation.model_validate_json(text).model_copy(update={"log": log}) for text, log in self.rows]
+
+
+@dataclass(frozen=True)
+class _Metric:
+    name: str
+    first: str
+    last: str
+    """At the oldest and the newest commit that gave it."""
+    stepped: bool
+
+
+def as_json(stored: Stored) -> bytes:
+    """Fields are named one by one, so that a lease or a credential's name is never among them."""
+    bisection = stored.bisection
+    document = {
+        "repository": bisection.repo.full_name,
+        "issue": bisection.issue,
+        "state": bisection.state,
+        "withdrawn": bisection.withdrawn,
+        "requester": bisection.plan.requester,
+        "runner": bisection.runner,
+        "created_at": bisection.created_at,
+        "finished_at": bisection.finished_at,
+        "spec": bisection.plan.spec,
+        "progress": None if bisection.result else bisection.progress,
+        "result": bisection.result,
+        "observations": stored.observations(),
+    }
+    return to_json(cleaned(document), inf_nan_mode="strings")
+
+
+def as_html(stored: Stored, metric: str | None, keep_days: float) -> bytes:
+    # A script is named by its hash, which cleaning could change.
+    measuring = cleaned(plan.measuring(stored.bisection.plan))
+    bisection, observations = cleaned((stored.bisection, stored.observations()))
+    result, metrics = bisection.result, _metrics(bisection, observations)
+    if metric is None:
+        metric = _leading_metric(bisection, observations, metrics)
+    elif metric not in [each.name for each in metrics]:
+        raise NoSuchMetric
+    logs = _logs(observations)
+    return render(
+        "bisection.html",
+        bisection=bisection,
+        issue_url=comments.url(bisection.repo, bisection.issue),
+        tone=_tone(bisection),
+        headline=report.headline(bisection, result) if result else _state(bisection, stored),
+        advice=report.advice(bisection, result) if result else "",
+        evidence=[report.evidence(bisection, result, each, _EVIDENCE_ROWS) for each in result.findings]
+        if result
+        else [],
+        measuring=measuring,
+        actions_runs=plan.actions_runs(bisection, stored.runs),
+        metric=metric,
+        metrics=metrics if [each.name for each in metrics] != [VALUE] else [],
+        charts=[Chart(stage) for stage in stages.sort_out(bisection, observations, metric)],
+        unit=stages.unit_of(bisection)[1],
+        logs=logs[-_LOGS_SHOWN:],
+        logs_left_out=sum(bool(seen.log) for seen in observations) - len(logs[-_LOGS_SHOWN:]),
+        log_characters=_LOG_CHARACTERS,
+        keep_days=keep_days,
+        reproduce=command_line(bisection.plan.spec, cleaned(bisection.repo.clone_url)),
+        digits=_digits,
+        failure=stages.failure,
+        is_sha=re.compile(r"[0-9a-f]{40,64}").fullmatch,
+    )
+
+
+def _state(bisection: Bisection, stored: Stored) -> str:
+    lead = "Searching." if bisection.state == "running" else "Waiting."
+    return f"**{lead}** {plan.state(bisection, stored.able, stored.runs)}"
+
+
+def _tone(bisection: Bisection) -> str:
+    result = bisection.result
+    if result is None:
+        return bisection.state
+    if bisection.withdrawn:
+        return "withdrawn"
+    return "found" if result.findings and all(map(is_confirmed, result.findings)) else "open"
+
+
+def _digits(value: float | str) -> str:
+    if isinstance(value, str):
+        return value
+    return figures.digits(value) if 1e-6 < abs(value) < 1e15 else f"{value:.4g}"
+
+
+def _metrics(bisection: Bisection, observations: Sequence[Observation]) -> list[_Metric]:
+    """Those with a step come first. Each is compared within one stage on one machine: the first that measured it."""
+    findings = bisection.result.findings if bisection.result else []
+    stepped = {effect.metric for finding in findings for effect in finding.effects}
+    homes: dict[str, tuple[str, str]] = {}
+    values: dict[str, dict[int, list[float | str]]] = {}
+    for seen in observations:
+        home = seen.stage, seen.machine
+        for name, value in seen.values.items():
+            if homes.setdefault(name, home) == home:
+                values.setdefault(name, {}).setdefault(seen.position, []).append(value)
+    metrics = [
+        _Metric(name, _typical(at[min(at)]), _typical(at[max(at)]) if len(at) > 1 else "", name in stepped)
+        for name, at in values.items()
+    ]
+    return sorted(metrics, key=lambda each: (not each.stepped, each.name))
+
+
+def _typical(values: Sequence[float | str]) -> str:
+    numbers = [value for value in values if not isinstance(value, str)]
+    return _digits(median(numbers) if numbers else values[-1])
+
+
+def _leading_metric(bisection: Bisection, observations: Sequence[Observation], metrics: Sequence[_Metric]) -> str:
+    """The one that the result is about, or that the search follows now."""
+    names = [each.name for each in metrics]
+    wanted = [bisection.result.metric if bisection.result else "", *(seen.metric for seen in observations[-1:])]
+    return next((name for name in [*wanted, *names] if name in names), VALUE)
+
+
+def _logs(observations: Sequence[Observation]) -> list[Observation]:
+    """The last log of each way in which each commit went wrong."""
+    last = {(s.stage, s.machine, s.commit, s.kind, s.outcome, s.signature): s for s in observations if s.log}
+    return list(last.values())

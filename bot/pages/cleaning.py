@@ -1,0 +1,34 @@
+"""Taking tokens and control characters out of everything that a page shows."""
+
+import functools
+from typing import Any, TypeVar, cast
+
+from pydantic import BaseModel
+
+from bot.markdown import printable
+from runners.redact import redact
+
+_Value = TypeVar("_Value")
+
+
+def cleaned(value: _Value) -> _Value:
+    """A copy with every string cleaned, however deep. Do it before any is cut short: half a token is not recognised."""
+
+    @functools.cache  # every run repeats the names of all metrics
+    def text(string: str) -> str:
+        return redact(printable(string))  # in this order, as a colour code can split a token
+
+    def walk(item: Any) -> Any:
+        if isinstance(item, float):
+            return item
+        if isinstance(item, str):
+            return text(item)
+        if isinstance(item, dict):
+            return {walk(key): walk(each) for key, each in item.items()}
+        if isinstance(item, list | tuple):
+            return type(item)(map(walk, item))
+        if isinstance(item, BaseModel):
+            return item.model_copy(update=walk(vars(item)))
+        return item
+
+    return cast(_Value, walk(value))

@@ -1,0 +1,133 @@
+"""A bisection's observations, sorted into what each chart shows: one stage on one machine, commit by commit."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import median
+
+from bot.bisection.texts import figures
+from bot.storage.bisections import Bisection
+from runners.records import UNITS, Observation
+
+_TITLES = {
+    "mainline": "From good to bad",
+    "ends": "The two ends",
+    "prebuilt": "With prebuilt binaries",
+    "narrowed": "The part that the binaries pointed to, built from source",
+    "inside": "Inside {}",
+    "companions": "The repository and its companions, moved one at a time",
+    "revert": "The bad end, with {} reverted and as it is",
+    "reference": "The run whose outputs the others are compared with",
+}
+_OWN_COMMITS = ("mainline", "ends", "prebuilt", "narrowed", "reference")
+_PASS_FAIL = {"exit": ("pass", "fail"), "tensors": ("same", "different")}
+_RUN_FAILURES = {"skip": "skipped", "crash": "crashed", "timeout": "timed out"}
+_BUILD_FAILURES = {"skip": "no binary", "crash": "build failed", "timeout": "build timed out"}
+_LARGEST = 1e300
+"""Sums and differences of values up to this are still finite."""
+
+
+@dataclass
+class Column:
+    """What one commit gave."""
+
+    commit: str
+    position: int = 0
+    numbers: list[float] = field(default_factory=list)
+    """In the order of their runs."""
+    outcomes: Counter[str] = field(default_factory=Counter)
+    """Everything that is no number: `pass`, `crashed`, `build failed`, a metric's `OOM`."""
+    runs: int = 0
+    role: str = ""
+    """Why it stands out: `culprit`, `suspect` or `searched inside`."""
+
+    @property
+    def median(self) -> float | None:
+        return median(self.numbers) if self.numbers else None
+
+
+@dataclass
+class Stage:
+    name: str
+    machine: str
+    columns: list[Column]
+    """Oldest first."""
+    window: tuple[int, int] | None
+    """The range that is left: after the first position, and up to the second."""
+    linked: bool
+    """Whether its commits are known to be the repository's, and not a submodule's or the runner's own."""
+
+    @property
+    def kind(self) -> str:
+        return _kind(self.name)
+
+    @property
+    def title(self) -> str:
+        return _TITLES[self.kind].format(_subject(self.name)[:7]) if self.kind in _TITLES else self.name
+
+
+def unit_of(bisection: Bisection) -> tuple[int, str]:
+    return figures.scale(UNITS.get(bisection.plan.spec.benchmark.measure, ""))
+
+
+def failure(seen: Observation) -> str:
+    return (_BUILD_FAILURES if seen.kind == "build" else _RUN_FAILURES).get(seen.outcome, "")
+
+
+def sort_out(bisection: Bisection, observations: Sequence[Observation], metric: str) -> list[Stage]:
+    """In the order in which they began. Two machines' numbers are never compared, so they share no chart."""
+    groups: dict[tuple[str, str], list[Observation]] = {}
+    for seen in observations:
+        groups.setdefault((seen.stage, seen.machine), []).append(seen)
+    findings = bisection.result.findings if bisection.result else []
+    own = {sha for finding in findings if not finding.repository for sha in finding.commits}
+    named = {sha: "culprit" if len(each.commits) == 1 else "suspect" for each in findings for sha in each.commits}
+    opened = {_subject(name) for name, _ in groups if _kind(name) == "inside"}
+    stages = []
+    for (name, machine), group in groups.items():
+        columns = _columns(bisection, group, metric)
+        if _kind(name) != "revert":
+            for column in columns:
+                column.role = named.get(column.commit, "searched inside" if column.commit[:12] in opened else "")
+        linked = _kind(name) in _OWN_COMMITS or (_kind(name) == "inside" and any(c.commit in own for c in columns))
+        if columns:
+            stages.append(Stage(name, machine, columns, _window(bisection, name, columns), linked))
+    return stages
+
+
+def _kind(stage: str) -> str:
+    return stage.partition(" ")[0]
+
+
+def _subject(stage: str) -> str:
+    """The start of the sha that a stage goes into, or reverts."""
+    return stage.partition(" ")[2].partition(" ")[0]
+
+
+def _columns(bisection: Bisection, observations: Sequence[Observation], metric: str) -> list[Column]:
+    size, words = unit_of(bisection)[0], _PASS_FAIL.get(bisection.plan.spec.benchmark.measure)
+    columns: dict[str, Column] = {}
+    for seen in observations:
+        if seen.kind == "build" and seen.outcome in ("ok", "skip"):
+            continue  # neither a good build nor a search for a binary is a measurement
+        column = columns.setdefault(seen.commit, Column(seen.commit, seen.position))
+        column.runs += seen.kind == "run"
+        value = failure(seen) or seen.values.get(metric, "missing")
+        if isinstance(value, str) or not math.isfinite(value):
+            column.outcomes[str(value)] += 1
+        elif words:
+            column.outcomes[words[bool(value)]] += 1
+        else:
+            column.numbers.append(max(-_LARGEST, min(value / size, _LARGEST)))
+    return sorted(columns.values(), key=lambda column: column.position)
+
+
+def _window(bisection: Bisection, stage: str, columns: Sequence[Column]) -> tuple[int, int] | None:
+    progress, result = bisection.progress, bisection.result
+    if progress and progress.low and (result is None or result.range_left == (progress.low, progress.high)):
+        return (progress.low_position, progress.low_position + progress.left) if progress.stage == stage else None
+    positions = {column.commit: column.position for column in columns}
+    if result and result.range_left and all(end in positions for end in result.range_left):
+        return positions[result.range_left[0]], positions[result.range_left[1]]
+    return None
