@@ -98,7 +98,9 @@ def confirm_number(suspect: Suspect, history: History, machine: Machine, scale: 
         return None
     # When more runs of the same two builds cannot remove the doubt, it is the builds that are in doubt.
     stalled = fresh.error < build_error / 2 or (not believed and size > _BEYOND_DOUBT * fresh.error)
-    if (real and near and min(builds.values()) < 2) or ((near or not believed) and stalled):
+    # If one of the two was worth a second build, so is the other: either may be the odd one.
+    built_once = min(builds.values()) < 2 and (near or max(builds.values()) > 1)
+    if (real and built_once) or ((near or not believed) and stalled):
         commit = min(builds, key=builds.__getitem__)
         if builds[commit] < MOST_BUILDS:
             return (Build(commit, fresh=True),)

@@ -22,6 +22,8 @@ _SHAPES = np.array(
         (0.55, 0.0, 0.0, 0.0, 0.0),
         (0.05, 0.001, 0.003, 0.0, 0.0),
         (0.10, 0.0, 0.015, 0.0, 0.0),
+        (0.004, 0.0, 0.06, 0.0, 0.0),
+        (0.001, 0.0, 0.25, 0.0, 0.0),
         (0.10, 0.005, 0.0, 0.0, 0.0),
         (0.10, 0.015, 0.0, 0.0, 0.0),
         (0.02, 0.035, 0.0, 0.0, 0.0),
@@ -31,6 +33,7 @@ _SHAPES = np.array(
         (0.01, 0.0, 0.0, 1.0, 0.3),
     ]
 )
+_SPREAD = _SHAPES[:, 2:].any(axis=1)
 _FIRST_STEP_ODDS = 25.0
 """That ends which differ, and do not creep, have a step between them and not merely unlucky builds."""
 _NEXT_STEP_ODDS = 0.2
@@ -58,10 +61,14 @@ class _Given:
 
 
 class Numbers:
-    def __init__(self, series: Series, noise: float, prior: Floats, gap: float, least: float) -> None:
-        """`prior` is each gap's share of the weight, `gap` the ends' difference, `least` the least step to blame."""
+    def __init__(self, series: Series, noise: float, prior: Floats, gap: float, least: float, spread: bool) -> None:
+        """`prior` is each gap's share of the weight, `gap` the ends' difference, `least` the least step to blame.
+
+        `spread`: the change may be spread over the range.
+        """
         self._exact = noise == 0
-        self._levels = levels = fit(series, max(noise, 1e-5 * float(np.ptp(series.value))))
+        # With less noise than this beside the change, rounding errors would decide between the hypotheses.
+        self._levels = levels = fit(series, max(noise, 1e-3 * abs(gap), 1e-4 * float(np.ptp(series.value))))
         self._log_prior = np.log(prior)
         self._direction, self._least = math.copysign(1, gap), least
         self._sizes = np.array([max(abs(gap), least), max(2 * least, abs(gap) / 5)]) ** 2
@@ -72,7 +79,8 @@ class Numbers:
         """Each commit's latest build."""
 
         kept = np.flatnonzero(levels.log_weight > levels.log_weight.max() - _NEGLIGIBLE)
-        drift, shape = np.repeat(kept, len(_SHAPES)), np.tile(np.arange(len(_SHAPES)), len(kept))
+        shapes = np.flatnonzero(spread | ~_SPREAD)
+        drift, shape = np.repeat(kept, len(shapes)), np.tile(shapes, len(kept))
         self._drift, self._variance = levels.drift[drift], levels.variance[drift]
         self._build_variance, self._creeps = _SHAPES[shape, 1] ** 2, _SHAPES[shape, 3] > 0
         covariance = np.diff(np.diff(levels.covariance, axis=1), axis=2)[drift] + _shapes(lengths, gap)[shape]

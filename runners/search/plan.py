@@ -85,11 +85,19 @@ def _plan_numbers(problem: Problem, line: Line, history: History, series: Series
     if not isinstance(gap, float):
         return Plan(gap, _estimate(history, 0, problem.last))
     direction = 1 if gap > 0 else -1
-    model = Numbers(series, noise, line.prior(series.commits), gap, scale.size(problem.min_change, direction))
+    least = scale.size(problem.min_change, direction)
+    model = Numbers(series, noise, line.prior(series.commits), gap, least, _may_spread(series, untestable))
     hunt = _Hunt(problem, line, history, series, untestable, model, direction)
     return hunt.plan(
         lambda suspect, machine: confirm_number(suspect, history, machine, scale, noise), scale.change(good, gap)
     )
+
+
+def _may_spread(series: Series, untestable: set[int]) -> bool:
+    """Not if most of the range is one gap that cannot be split: a creep would lie in it too, and look like a step."""
+    widest = int(np.diff(series.commits).argmax())
+    low, high = series.commits[widest : widest + 2].tolist()
+    return bool(2 * (high - low) <= series.commits[-1]) or not untestable.issuperset(range(low + 1, high))
 
 
 class _Hunt:
@@ -135,7 +143,7 @@ class _Hunt:
             if action := self._survey():
                 return Plan(action, self._estimate(None), steps)
         unsettled = next((scan for scan, _ in left if scan.chance > 0.5), None)
-        conclusion = replace(self._ending(steps, unsettled), gap=gap)
+        conclusion = replace(self._ending(steps, unsettled, gap), gap=gap)
         low, high = (steps[0].low, steps[0].high) if steps else conclusion.range_left or (0, self._problem.last)
         return Plan(conclusion, Estimate(low, high, 0.0), conclusion.steps)
 
@@ -183,7 +191,7 @@ class _Hunt:
                 return action
         return None
 
-    def _ending(self, steps: tuple[Step, ...], unsettled: Scan | None) -> Conclusion:
+    def _ending(self, steps: tuple[Step, ...], unsettled: Scan | None, gap: float | None) -> Conclusion:
         last = self._problem.last
         if len(self._series.commits) == 2 and len(self._untestable) > 3:
             return Conclusion("untestable", range_left=(0, last))
@@ -194,7 +202,8 @@ class _Hunt:
             return Conclusion("untestable", range_left=left)
         if unsettled:
             return Conclusion("too-noisy", range_left=left, runs_needed=4 * len(self._series.value))
-        if last > 1 and self._machine.ends_differ and (self._machine.creep > 0.5 or len(self._gaps) != 1):
+        one_small_step = len(self._gaps) == 1 and abs(gap or 0) < 2 * self._problem.min_change
+        if last > 1 and self._machine.ends_differ and (self._machine.creep > 0.5 or not one_small_step):
             return Conclusion("gradual", range_left=(0, last))
         return Conclusion("no-change", ruled_out=self._problem.min_change)
 

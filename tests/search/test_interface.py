@@ -52,7 +52,7 @@ def test_costs_in_any_unit(build_cost, run_cost):
 
 def test_two_hundred_metrics_share_their_runs_and_only_the_changed_ones_blame():
     measures = [stepped({12: 1.2} if i < 2 else {}, noise=0.015, seed=i) for i in range(200)]
-    searches, runs = [Search(Problem(20, family=200)) for _ in measures], 0
+    searches, runs, blamed = [Search(Problem(20, family=200)) for _ in measures], 0, []
     for asker in searches:
         while not isinstance(action := asker.decide(), Conclusion):
             runs += not isinstance(action, Build)
@@ -63,7 +63,8 @@ def test_two_hundred_metrics_share_their_runs_and_only_the_changed_ones_blame():
                     search.observe(
                         Ran(action.commit, 1, measure(action.commit), None, action.purpose * (search is asker))
                     )
-    assert [[step.high for step in search.confirmed()] for search in searches] == [[12]] * 2 + [[]] * 198
+        blamed.append([step.high for step in action.steps])
+    assert blamed == [[12]] * 2 + [[]] * 198
     assert runs < 150
 
 

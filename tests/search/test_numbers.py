@@ -121,3 +121,9 @@ def test_dear_builds_buy_more_runs_for_each():
         return sum(run.purpose == "search" for s in stories for run in s.runs) / sum(len(s.builds) for s in stories)
 
     assert runs_a_build(200) > 1.3 * runs_a_build(1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_step_hidden_in_most_of_the_range_is_not_taken_for_a_creep(seed):
+    story = bisect(stepped({4: 1.1}, noise=0.02, seed=seed), last=10, builds=lambda commit: not 1 <= commit <= 8)
+    assert story.found == [(0, 9)]
