@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 from bot.triage.vocabulary import FILLERS, OTHER_SOFTWARE, REVISIONS, UNITS, is_plain
@@ -34,9 +35,9 @@ class Project:
 
     @cached_property
     def _names(self) -> set[str]:
-        name = _bare(self.repo.rpartition("/")[2])
+        name = _bare(self.repo.rpartition("/")[2].removesuffix(".jl"))
         short = re.sub(r"^(python|py)(?=...)|(?<=...)(python|py)$", "", name)
-        return {name, short, *map(_bare, self.patterns.packages)}
+        return {name, short, re.sub(r"(?<=.....)s$", "", name), *map(_bare, self.patterns.packages)}
 
     def is_called(self, name: str) -> bool:
         return name == self.repo.lower() or _bare(name) in self._names
@@ -111,7 +112,7 @@ def has_figure(words: list[str]) -> bool:
     return any(
         word[0].isdigit()
         and (is_unit(after) or bool((glued := _FIGURE.fullmatch(word)) and is_unit(glued[1] + (glued[2] or ""))))
-        for word, after in zip(words, [*words[1:], ""], strict=True)
+        for word, after in pairwise([*words, ""])
         if len(word) < 30
     )
 
@@ -196,10 +197,11 @@ def _name_before(before: list[str], project: Project, kind: Kind) -> str | None:
         if project.is_called(word) or word in OTHER_SOFTWARE:
             return word
         if word in REVISIONS or word == ":":
+            adjacent = adjacent or (word == "version" and kind != "date")
             continue
         if adjacent and not is_plain(word) and not recognise(word, project.patterns):
             return word
-        if word not in ("from", "to", "between", "("):
+        if word not in ("from", "to", "between", "(") and not word.startswith(_MOVES):
             break
         adjacent = False
     return None

@@ -48,15 +48,27 @@ def choose_range(mentions: list[Mention]) -> Range:
 
 
 def with_owners(mentions: list[Mention], installed: list[Mention]) -> list[Mention]:
-    """Bare versions are another package's, if the issue gives two of them that name elsewhere, and never ours."""
+    """Bare versions are another package's, if elsewhere the issue gives them that name, and never ours.
+
+    It takes two series, or one version that is the same to its third number.
+    """
     ours = {one.number[:2] for one in mentions + installed if one.named}
     bare = {one.number[:2] for one in mentions if not one.owner and one.number} - ours
     theirs: dict[str, set[tuple[int, ...]]] = {}
     for one in mentions:
         if one.owner and one.number[:2] in bare:
             theirs.setdefault(one.owner, set()).add(one.number[:2])
-    owners = {number: owner for owner, numbers in theirs.items() if len(numbers) > 1 for number in numbers}
+    exact = {one.number for one in mentions if not one.owner and len(one.number) > 2 and one.number[:2] in bare}
+    owners = {one.number[:2]: one.owner for one in mentions if one.owner and one.number in exact}
+    owners |= {number: owner for owner, numbers in theirs.items() if len(numbers) > 1 for number in numbers}
     return [one if one.owner else replace(one, owner=owners.get(one.number[:2])) for one in mentions]
+
+
+def own_range(mentions: list[Mention]) -> Range:
+    """Where the issue compares another project's versions, dates beside them only say when those were run."""
+    dates_of_runs = any(one.owner and one.compared and one.kind != "date" for one in mentions)
+    own = [one for one in mentions if not one.owner]
+    return choose_range([one for one in own if one.side or not (dates_of_runs and one.kind == "date")])
 
 
 def foreign_ranges(mentions: list[Mention]) -> dict[str, Range]:
@@ -177,6 +189,10 @@ def _complete(good: list[Mention], bad: list[Mention], free: list[Mention]) -> t
     # The version that a reporter merely says they run is the bad one. No version is good without a sign of it.
     in_use = list({one.key: one for one in free if one.number}.values()) if good else []
     candidates = compared or in_use
+    if len(compared) > 1 and _comparable(good + bad + compared):
+        # A version after the first bad one cannot be the good end, nor one before a good one the bad end.
+        candidates = [one for one in compared if all(_rank(one) > _rank(end) for end in good)]
+        candidates = [one for one in candidates if all(_rank(one) < _rank(end) for end in bad)]
     if len(candidates) != 1 or any(_is_bare_sha(one) != _is_bare_sha(candidates[0]) for one in good + bad):
         return good, bad
     ends = (good, candidates) if good else (candidates, bad)

@@ -8,7 +8,7 @@ from bot.triage.document import Block, Code, Paragraph, Table, blocks
 from bot.triage.evidence import gather, is_environment_dump
 from bot.triage.measures import Measuring, choose_measure
 from bot.triage.mentions import Project
-from bot.triage.ranges import Range, choose_range, foreign_ranges, with_owners
+from bot.triage.ranges import Range, foreign_ranges, own_range, with_owners
 from bot.triage.scripts import Candidate, as_script
 from runners.spec import Script
 
@@ -62,7 +62,7 @@ def read_issue(title: str, body: str, project: Project, written: date) -> Readin
     ]
     installed = {one.key: one.text for one in evidence.installed if one.number and not one.owner}
     return Reading(
-        range=choose_range([one for one in mentions if not one.owner]),
+        range=own_range(mentions),
         elsewhere=foreign_ranges(mentions),
         installed=tuple(installed.values()),
         reproducers=reproducers,

@@ -22,6 +22,9 @@ _SETUP = re.compile(
     r"|apt-get|brew|git|cd|export|source|docker|wget|curl|mkdir|set|nvidia-smi)\b|[A-Za-z_]\w*=\S*$"
 )
 _FIXES_VERSION = re.compile(r"\b(?:install\b[^\n]{0,200}==|git +(?:checkout|switch|clone)\b)")
+_NOTEBOOK = re.compile(r"^(?:In \[\d+\]: |%%?(?:time|memit|prun))", re.MULTILINE)
+_OUTPUT = re.compile(r"^(?:[A-Za-z][\w .()-]{0,40}: |\d+[.:]\d|Traceback |[=-]{5})", re.MULTILINE)
+_QUOTED = re.compile(r"""<<.*|"[^"]*"|'[^']*'""", re.DOTALL)
 _KNOWN_NAMES = frozenset([*dir(builtins), "__file__", "exit", "quit"])
 
 
@@ -73,6 +76,8 @@ def _as_python(text: str, block: Code) -> Candidate | None:
     text = _typed(text, (">>> ", "... "))
     script = Script(language="python", text=text + "\n")
     imports = bool(_IMPORT.search(text))
+    if _NOTEBOOK.search(text):
+        return Candidate(script, block, "is written for IPython, whose prompts and magics plain Python cannot run")
     if not imports and block.language not in _PYTHON:
         return None
     try:
@@ -115,5 +120,12 @@ def _as_shell(text: str, block: Code) -> Candidate | None:
         return None
     if len(work) == 1 and re.fullmatch(r"[\w.-]+ +v?[\d.]+\S*", work[0]):
         return None
-    flaw = "installs or checks out a version itself, so every commit would run the same code"
-    return Candidate(Script(language="sh", text=typed + "\n"), block, flaw if _FIXES_VERSION.search(typed) else "")
+    return Candidate(Script(language="sh", text=typed + "\n"), block, _shell_flaw(typed))
+
+
+def _shell_flaw(text: str) -> str:
+    if _FIXES_VERSION.search(text):
+        return "installs or checks out a version itself, so every commit would run the same code"
+    if _OUTPUT.search(_QUOTED.sub("", text.replace("\\\n", " "))):
+        return "has output among its commands, with no prompts to tell them apart"
+    return ""

@@ -111,6 +111,10 @@ CLEAR = {
     "short dates": ("It fell with nightly 03/14→03/15.", "nightly-2024-03-14", "nightly-2024-03-15"),
     "an html link": (f'<a href="https://hud.example/b?lCommit={A}&amp;rCommit={B}">chart</a>', A, B),
     "a stray complaint": ("It slowed between 2.0.0 and 2.1.0.\n2.0.0 also leaks.", "2.0.0", "2.1.0"),
+    "a packager's suffix": ("2.1.0_1 is slower than 2.0.1-cu118", "2.0.1", "2.1.0"),
+    "a stable release": ("It fails on 2.2.0. All is well on torch-2.1-stable.", "2.1", "2.2.0"),
+    "one older, one newer": ("Slow since 2.1.0.\n\n2.0.0: 3 ms\n2.2.0: 9 ms", "2.0.0", "2.1.0"),
+    "a table under Versions": ("## Versions\n| good | bad |\n|-|-|\n| 2.0.0 | 2.1.0 |", "2.0.0", "2.1.0"),
     "template comment": ("<!-- Such as:\n\nGood: 1.0.0\nBad: 1.1.0\n-->\nGood: 2.0.0\nBad: 2.1.0", "2.0.0", "2.1.0"),
 }
 
@@ -154,6 +158,9 @@ def test_only_the_good_end_leaves_the_environment_as_a_hint():
         ("There were two changes, one at 2.0.0 and another at 2.1.0.", Range(unplaced=("2.0.0", "2.1.0"))),
         ("Good: 2.0.0\nBad: 2.1.0\n\nIt went from 1.0.0 to 1.1.0.", Range(("2.0.0", "1.0.0"), ("2.1.0", "1.1.0"))),
         ("Good: 1.4.0\nBad: 1.6.0\n\nSomething changed between mylib 1.4.x and 1.6.x.", Range()),
+        ("It is slow after a gizmo version bump to 3.1.0.", Range()),
+        ("Is gizmo 3.1.4 to blame? It broke with 3.1.4, and 3.1.3 works.", Range()),
+        ("| Date | CUDA | Time |\n|-|-|-|\n| 2024-03-01 | 12.1.0 | 3 ms |\n| 2024-03-08 | 12.4.0 | 5 ms |", Range()),
         (DUMP, Range()),
     ],
 )
@@ -169,6 +176,11 @@ def test_commits_of_another_repository_are_kept_apart():
     assert (found.range, found.elsewhere) == (Range(), {"triton-lang/triton": Range((A,), (B,))})
 
 
+@pytest.mark.parametrize(("repo", "name"), [("acme/Solver.jl", "Solver"), ("acme/kernels", "kernel")])
+def test_the_project_is_known_by_a_near_name(repo, name):
+    assert read(f"{name} 1.2.0 is slower than {name} 1.1.0", repo=repo).range == Range(("1.1.0",), ("1.2.0",))
+
+
 def test_the_config_names_the_package_and_its_versions():
     body = "fastmath 3.0.0 is fine. fastmath daily_20240102 is slow."
     assert not read(body, repo="acme/core").range.clear
@@ -177,6 +189,7 @@ def test_the_config_names_the_package_and_its_versions():
 
 
 PIECES = [body for body, _, _ in CLEAR.values()] + ["```", "```python\nimport x", "<table>", "<td>", "> ", "- ", "|"]
+PIECES += ["\n## Environment\n"]
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=20), max_size=6), st.sampled_from(["", " ", "\n", "\n\n"]))

@@ -73,6 +73,11 @@ def test_output_fenced_as_shell_is_no_script():
     assert texts(fenced("mean: 3.1 ms\nmax: 4 ms", "sh") + fenced("real 0.5s", "bash")) == []
 
 
+def test_quoted_lines_of_a_shell_script_are_not_output():
+    for script in ('python -c "\nimport lib\nif lib.ready: lib.work()\n"\n', "python - <<END\nsize: int = 4\nEND\n"):
+        assert texts(fenced(script, "sh")) == [script]
+
+
 def test_two_scripts_are_both_kept():
     other = SCRIPT.replace("work", "rest")
     assert texts(fenced(SCRIPT) + fenced(other) + fenced(SCRIPT)) == [SCRIPT, other]
@@ -87,8 +92,11 @@ def test_two_scripts_are_both_kept():
         (fenced(SCRIPT + "x = 1\n" * SCRIPT_LIMIT), "too long"),
         (fenced(SCRIPT + "# \u202e hidden"), "invisible characters"),
         (fenced("pip install lib==1.0\npython -m lib.bench", "sh"), "installs or checks out"),
+        (fenced("python bench.py\nmean: 3.1 ms", ""), "has output among its commands"),
+        (fenced("import lib\n%timeit lib.work()"), "IPython"),
+        (fenced("In [1]: import lib\n\nIn [2]: lib.work()\nOut[2]: 3"), "IPython"),
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_a_script_that_cannot_be_used_is_not_offered(block, flaw):
     found = read(block)
