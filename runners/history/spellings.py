@@ -2,18 +2,48 @@
 
 from pathlib import Path
 
-from runners.git import find_commit, git
+import yaml
+from pydantic import ValidationError
+
+from runners.errors import InputError
+from runners.git import GitError, find_commit, git
 from runners.history.versions import AsOf, Lookup, Name, Nightly, VersionPatterns, lookups, nightly_source
+from runners.typed import explain, normal_key
+
+_CONFIG = ".github/firstbad.yml"
 
 
 def resolve(repo: Path, text: str, patterns: VersionPatterns | None = None) -> str | None:
-    """The full sha of a ref, release, nightly, source build or date. A nightly's own commit gives its source."""
-    patterns = patterns or VersionPatterns()
+    """The full sha of a ref, release, nightly, source build or date. A nightly's own commit gives its source.
+
+    Without `patterns`, they are those of the config on the repository's default branch.
+    """
+    patterns = patterns or _configured(repo)
     for lookup in lookups(text, patterns):
         if sha := _look_up(repo, lookup, patterns):
             source = nightly_source(git(repo, "log", "-1", "--format=%s", sha, "--"), patterns)
             return (source and find_commit(repo, source)) or sha
     return None
+
+
+def _default_tip(repo: Path) -> str | None:
+    """A clone's HEAD is wherever its user left it."""
+    return find_commit(repo, "refs/remotes/origin/HEAD") or find_commit(repo, "HEAD")
+
+
+def _configured(repo: Path) -> VersionPatterns:
+    try:
+        text = git(repo, "cat-file", "blob", f"{_default_tip(repo) or 'HEAD'}:{_CONFIG}")
+    except GitError:
+        return VersionPatterns()
+    try:
+        config = yaml.safe_load(text)
+        sections = {normal_key(key): value for key, value in config.items()} if isinstance(config, dict) else {}
+        return VersionPatterns.model_validate(sections.get("versions") or {})
+    except yaml.YAMLError:
+        raise InputError(f"{_CONFIG} is not valid YAML, so its version patterns cannot be read; give a sha") from None
+    except ValidationError as error:
+        raise InputError(f"{_CONFIG}, under versions: {explain(error)}") from None
 
 
 def _look_up(repo: Path, lookup: Lookup, patterns: VersionPatterns) -> str | None:
@@ -27,7 +57,6 @@ def _look_up(repo: Path, lookup: Lookup, patterns: VersionPatterns) -> str | Non
             source = next(filter(None, (nightly_source(subject, patterns, day) for subject in subjects)), None)
             return source and find_commit(repo, source)
         case AsOf(moment):
-            # A clone's HEAD is wherever its user left it.
-            tip = find_commit(repo, "refs/remotes/origin/HEAD") or find_commit(repo, "HEAD")
+            tip = _default_tip(repo)
             until = f"--min-age={moment.timestamp():.0f}"
             return (tip and git(repo, "rev-list", "-1", "--first-parent", until, tip, "--")) or None

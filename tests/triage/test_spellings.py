@@ -5,9 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.config.parse import ConfigError, parse_config
+from runners.errors import InputError
 from runners.git import git
+from runners.history.mirror import Mirror
 from runners.history.spellings import resolve
 from runners.history.versions import Name, VersionPatterns, lookups
+from runners.host import Source
 from tests.support.repos import Repo
 from tests.support.triage import SPELLINGS, UNKNOWN, plant_history
 
@@ -60,6 +63,23 @@ def test_patterns_come_from_the_config(repo):
     assert resolve(repo.path, f"3.1-snapshot.{new[:8]}", patterns) == new
     assert resolve(repo.path, "daily_20240102", patterns) == old
     assert resolve(repo.path, "3.0") is None
+
+
+@pytest.mark.parametrize("scheme", ["", "file://"])
+def test_a_local_bisection_uses_the_repository_s_own_patterns(repo, tmp_path, scheme):
+    old = repo.commit("Old")
+    repo.git("tag", "lib-3.0.0")
+    repo.commit("Configure", {".github/firstbad.yml": "runs_on: gpu\nversions:\n  release-tags: lib-{version}\n"})
+    assert Mirror(Source(f"{scheme}{repo.path}"), tmp_path / "work").resolve("3.0") == old
+
+
+@pytest.mark.parametrize(("text", "said"), [("versions: [", "not valid YAML"), ("versions: {tags: x}", "unknown key")])
+def test_a_broken_config_stops_a_version_and_not_a_ref(repo, tmp_path, text, said):
+    tip = repo.commit("Configure", {".github/firstbad.yml": text})
+    mirror = Mirror(Source(str(repo.path)), tmp_path / "work")
+    assert mirror.resolve("main") == tip
+    with pytest.raises(InputError, match=said):
+        mirror.resolve("3.0")
 
 
 @pytest.mark.parametrize(
