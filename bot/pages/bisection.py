@@ -80,7 +80,7 @@ def as_html(stored: Stored, metric: str | None, keep_days: float) -> bytes:
         metric = _leading_metric(bisection, observations, metrics)
     elif metric not in [each.name for each in metrics]:
         raise NoSuchMetric
-    logs = _logs(observations)
+    logs, unit = _logs(observations), stages.unit_of(bisection)[1]
     return render(
         "bisection.html",
         bisection=bisection,
@@ -95,8 +95,8 @@ def as_html(stored: Stored, metric: str | None, keep_days: float) -> bytes:
         actions_runs=plan.actions_runs(bisection, stored.runs),
         metric=metric,
         metrics=metrics if [each.name for each in metrics] != [VALUE] else [],
-        charts=[Chart(stage) for stage in stages.sort_out(bisection, observations, metric)],
-        unit=stages.unit_of(bisection)[1],
+        charts=[Chart(stage, unit) for stage in stages.sort_out(bisection, observations, metric)],
+        unit=unit,
         logs=logs[-_LOGS_SHOWN:],
         logs_left_out=sum(bool(seen.log) for seen in observations) - len(logs[-_LOGS_SHOWN:]),
         log_characters=_LOG_CHARACTERS,

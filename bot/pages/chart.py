@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from bot.pages.axis import Axis
 from bot.pages.stages import Column, Stage
 
-_WIDTH, _LEFT, _RIGHT, _TOP = 960, 104, 12, 26
-_LANE, _LANES, _LANE_NAME = 36, 8, 15
+_LANES, _LANE_NAME = 8, 24
+_CHARACTER = 7.5
 _OTHER = "other"
 _TONES = {"pass": "good", "same": "good", "skipped": "idle", "build failed": "idle", "build timed out": "idle"}
 _LEVEL_LABEL, _SLANTED_LABEL = 58, 18
@@ -42,17 +42,19 @@ class Slot:
 
 
 class Chart:
-    width, left, right, top, lane_height = _WIDTH, _LEFT, _WIDTH - _RIGHT, _TOP, _LANE
+    width, right, top, lane_height = 960, 948, 26, 36
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, unit: str) -> None:
         self.stage = stage
+        self._unit = unit
         numbers = [number for column in stage.columns for number in column.numbers]
         self.axis = Axis.around(min(numbers), max(numbers)) if numbers else None
         self._plot = 0 if not numbers else 220 if len(stage.columns) > 2 else 120
         names = _lanes(stage)
         first = self.top + self._plot + (12 if numbers and names else 0)
-        self._lanes = {name: first + _LANE * (at + 0.5) for at, name in enumerate(names)}
-        self.bottom = first + _LANE * len(names)
+        self._lanes = {name: first + self.lane_height * (at + 0.5) for at, name in enumerate(names)}
+        self.bottom = first + self.lane_height * len(names)
+        self.left = max(64.0, 12 + _CHARACTER * max(len(label) for _, label in (*self.ticks, *self.lanes)))
         self.pitch = (self.right - self.left) / len(stage.columns)
         self.spread = min(self.pitch * 0.6, 120)
         self.slanted = self.pitch < _LEVEL_LABEL
@@ -61,7 +63,7 @@ class Chart:
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        return [(self._y(tick), f"{tick:,.7g}") for tick in self.axis.ticks] if self.axis else []
+        return [(self._y(tick), f"{tick:,.7g} {self._unit}".strip()) for tick in self.axis.ticks] if self.axis else []
 
     @property
     def lanes(self) -> list[tuple[float, str]]:
@@ -84,7 +86,7 @@ class Chart:
         """Each column's role, where there is room for it."""
         free = 0.0
         for at, column in enumerate(self.stage.columns):
-            half = len(column.role) * 3.6
+            half = len(column.role) * _CHARACTER / 2
             x = min(self._x(at), self.width - half)
             if column.role and x - half >= free:
                 yield x, column.role
@@ -103,7 +105,10 @@ class Chart:
         counts = Counter[str]()
         for name, number in column.outcomes.items():
             counts[name if name in self._lanes else _OTHER] += number
-        total, largest = counts.total() + len(column.numbers), max(1.5, min(self.pitch / 2 - 1, _LANE / 2 - 3))
+        total, largest = (
+            counts.total() + len(column.numbers),
+            max(1.5, min(self.pitch / 2 - 1, self.lane_height / 2 - 3)),
+        )
         return [
             Bubble(self._lanes[name], largest * (0.5 + 0.5 * math.sqrt(number / total)), number, _tone(name))
             for name, number in counts.items()

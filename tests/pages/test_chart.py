@@ -1,0 +1,35 @@
+"""Whatever the runs gave, each is on the chart, inside its frame and in order."""
+
+import json
+import math
+
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from bot.pages.bisection import Stored, as_html, as_json
+from tests.bisection.test_report import ended
+from tests.support.pages import having, parse, run
+
+VALUES = st.floats() | st.floats(0.001, 1000) | st.text("abc", max_size=3)
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), VALUES), min_size=1, max_size=40))
+@example([(0, 0.0)])
+@example([(0, 5e-324), (1, 0.0)])
+@example([(0, -1.7e308), (0, 1.7e308), (1, 1.7e308), (1, 1.7e308)])
+@example([(0, 1e-299), (1, 1.7e308)])
+@example([(0, "a" * n) for n in range(20)])
+def test_every_value_has_its_place(runs):
+    runs = sorted(runs, key=lambda each: each[0])
+    stored = Stored(ended(None, state="running", measure="metrics"), [(json.dumps(run(*r)), "") for r in runs], [], [])
+    numbers = [value for _, value in runs if isinstance(value, float) and math.isfinite(value)]
+
+    (chart,) = having(parse(as_html(stored, None, 30).decode()), "chart")
+
+    _, _, width, height = map(float, chart.get("viewbox").split())
+    assert all(0 < float(c.get("cx")) < width and 0 < float(c.get("cy")) < height for c in chart.iter("circle"))
+    dots = [float(dot.get("cy")) for dot in having(chart, "run")]
+    by_value = [y for _, y in sorted(zip(numbers, dots, strict=True))]
+    assert by_value == sorted(by_value, reverse=True)
+    assert sum(int(each.text) for each in having(chart, "count")) == len(runs) - len(numbers)
+    assert len(json.loads(as_json(stored), parse_constant=int)["observations"]) == len(runs)  # `int` refuses NaN
