@@ -56,6 +56,7 @@ def gather(title: str, blocks: list[Block], sources: set[Code], project: Project
     """`sources` are the blocks that hold only Python code. Just their comments are read."""
     reader = _Reader(project, written)
     evidence = Evidence(reader.line(title, expected=True))
+    titled = _titled_owners(evidence.mentions)
     lead = ""
     for block in blocks:
         found = list(reader.block(block, lead, block in sources if isinstance(block, Code) else False))
@@ -66,9 +67,15 @@ def gather(title: str, blocks: list[Block], sources: set[Code], project: Project
             if (dump and not mention.labelled) or (apart and not mention.side):
                 evidence.installed += [mention] if not dump or _is_installed(mention, text, project) else []
             else:
-                evidence.mentions.append(mention)
+                evidence.mentions.append(replace(mention, owner=mention.owner or titled.get(mention.key)))
         lead = text.rpartition("\n")[2][-200:] if isinstance(block, Paragraph) else ""
     return evidence
+
+
+def _titled_owners(title: list[Mention]) -> dict[str, str | None]:
+    """Two versions that the title gives to another package stay its own: a fork's users call it by our name, too."""
+    theirs = len(title) == 2 and title[0].owner == title[1].owner
+    return {one.key: one.owner for one in title} if theirs else {}
 
 
 def _is_installed(mention: Mention, dump: str, project: Project) -> bool:

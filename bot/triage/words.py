@@ -31,6 +31,7 @@ _RESPELLINGS = [
         (r"-{1,3}>|={1,2}>|[→⇒⟶➡➜➔]|(?<=\w)\.{2,3}(?=\w)", " -> "),
         (r"(?<=\w)--|\u2014", " : "),
         (r"(?<![\w.])v?(\d{1,4}\.\d{1,4})\.x\b", r"v\1"),
+        (r"\b(?:value|ratio|speedup|score|loss|error|diff)s? ?[<>]=? ?[\d.]+", " "),
         (r"<=|>=|[=~]=|(?<=\w)=(?=\w)", " "),
         (r"< ?(?=v?\d)|\b(?:prior to|(?:older|earlier) than)\b", " before "),
         (r"\b(?:compar(?:ed?|ing|ison)|relative|opposed) (?:to|with|against)\b|\binstead of\b", "than"),

@@ -161,6 +161,7 @@ def test_only_the_good_end_leaves_the_environment_as_a_hint():
         ("It is slow after a gizmo version bump to 3.1.0.", Range()),
         ("Is gizmo 3.1.4 to blame? It broke with 3.1.4, and 3.1.3 works.", Range()),
         ("| Date | CUDA | Time |\n|-|-|-|\n| 2024-03-01 | 12.1.0 | 3 ms |\n| 2024-03-08 | 12.4.0 | 5 ms |", Range()),
+        ("A ratio < 1.0 means slower.", Range()),
         (DUMP, Range()),
     ],
 )
@@ -179,6 +180,11 @@ def test_commits_of_another_repository_are_kept_apart():
 @pytest.mark.parametrize(("repo", "name"), [("acme/Solver.jl", "Solver"), ("acme/kernels", "kernel")])
 def test_the_project_is_known_by_a_near_name(repo, name):
     assert read(f"{name} 1.2.0 is slower than {name} 1.1.0", repo=repo).range == Range(("1.1.0",), ("1.2.0",))
+
+
+def test_versions_that_the_title_gives_to_a_fork_are_the_fork_s():
+    found = read("torch 2.0.0: 3 ms\ntorch 2.1.0: 5 ms", "torch-npu 2.0.0 -> 2.1.0 is slower")
+    assert (found.range, found.elsewhere) == (Range(), {"torch-npu": Range(("2.0.0",), ("2.1.0",))})
 
 
 def test_the_config_names_the_package_and_its_versions():
