@@ -146,7 +146,8 @@ def _settle(github: StandIn, server: RunningServer, wishes: list[Wish], seconds:
         wishes = [wish for wish in wishes if not wish.is_met()]
         if not wishes and all(each.result for each in server.query(bisections.where)):
             with contextlib.suppress(TimeoutError):
-                return server.settle(github, deadline - time.monotonic())
+                server.settle(github, deadline - time.monotonic())
+            return
         time.sleep(2)
 
 
