@@ -118,7 +118,7 @@ def _printed(text: str) -> list[_Printed]:
                 sources.append(" ".join(_names(part)))
                 texts.append("")
         values += [_Printed(texts[at][-60:], source, texts[at + 1][:60]) for at, source in enumerate(sources)]
-    return values
+    return [] if all("version" in value.source for value in values) else values
 
 
 def _parts(node: ast.expr) -> list[str | ast.expr]:

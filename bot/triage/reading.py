@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 
 from bot.triage.document import Block, Code, Paragraph, Table, blocks
 from bot.triage.evidence import gather, is_environment_dump
@@ -56,7 +57,7 @@ def read_issue(title: str, body: str, project: Project, written: date) -> Readin
     evidence = gather(title, parts, sources, project, written)
     mentions = with_owners(evidence.mentions, evidence.installed)
     text = _prose(parts, scripts)
-    chosen = _likeliest(candidates)
+    chosen = _likeliest(candidates + _continued(code, candidates))
     reproducers = [
         Reproducer(one.script, choose_measure(one.script, title, text), one.undefined) for one in chosen if not one.flaw
     ]
@@ -81,6 +82,17 @@ def _candidate(block: Code) -> Candidate | None:
     if found and _UNSHOWABLE.search(block.text):
         return Candidate(found.script, block, "holds invisible characters, so it cannot be shown as it would run")
     return found
+
+
+def _continued(code: list[Code], candidates: list[Candidate]) -> list[Candidate]:
+    """A script together with the next block, where that uses its names. The issue may mean either."""
+    whole = {one.block for one in candidates if one.is_plain_python and not one.undefined}
+    joined = (
+        _candidate(Code(f"{first.text}\n{second.text}", first.heading, first.language))
+        for first, second in pairwise(code)
+        if first in whole and second not in whole and second.language == first.language and "(" in second.text
+    )
+    return [one for one in joined if one and not one.flaw and not one.undefined]
 
 
 def _likeliest(candidates: list[Candidate]) -> list[Candidate]:

@@ -24,6 +24,7 @@ _RESPELLINGS = [
         (r"\.__version__", " version"),
         (r"[`*\"]|(?<!\w)_|_(?!\w)", ""),
         (r"(?<=\w)\[[\w,-]{1,40}\](?===)|(?<==)'", ""),
+        (r"\]", " ; "),  # a title's tag names no package
         (r"(?<=version) \([^()\d]{0,30}\)", ""),
         # What packagers add to a release: `2.1.0_1`, `2.1-stable`, `2.1.0-cu118`
         (r"(?<=\d)(\.\d{1,4})(?:_\d\d?|-(?:stable|release|final|[cg]pu|cu\d{2,3}))\b", r"\1"),
@@ -35,6 +36,12 @@ _RESPELLINGS = [
         (r"<=|>=|[=~]=|(?<=\w)=(?=\w)", " "),
         (r"< ?(?=v?\d)|\b(?:prior to|(?:older|earlier) than)\b", " before "),
         (r"\b(?:compar(?:ed?|ing|ison)|relative|opposed) (?:to|with|against)\b|\binstead of\b", "than"),
+        (r"(?<=[a-z]) ?> ?(?=v?\d{1,4}\.\d)|(?:(?<=slower)|(?<=faster)|(?<=worse)) then\b", " than "),
+        # It may be broken for another reason.
+        (
+            r"\b(?:due to|because of) #\d+|\bunrelated\b|\b(?:another|different|separate) (?:bug|error|reason)",
+            " maybe ",
+        ),
         (r"\b(?:vs\.|v\.s\.?|versus\b)", "vs"),
         (r"\b(?:start(?:ing|ed)|beginning) (?:with|from|in|at|on)\b", "since"),
         (r"\bas of\b", "on"),

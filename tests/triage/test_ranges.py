@@ -115,6 +115,9 @@ CLEAR = {
     "a stable release": ("It fails on 2.2.0. All is well on torch-2.1-stable.", "2.1", "2.2.0"),
     "one older, one newer": ("Slow since 2.1.0.\n\n2.0.0: 3 ms\n2.2.0: 9 ms", "2.0.0", "2.1.0"),
     "a table under Versions": ("## Versions\n| good | bad |\n|-|-|\n| 2.0.0 | 2.1.0 |", "2.0.0", "2.1.0"),
+    "a tag": ("[serving] 2.1.0 is slower than 2.0.0", "2.0.0", "2.1.0"),
+    "greater than": ("It is slow with torch > 2.0.1.\n\ntorch 2.1.0 takes 9 ms.", "2.0.1", "2.1.0"),
+    "then for than": ("2.1.0 is slower then 2.0.0", "2.0.0", "2.1.0"),
     "template comment": ("<!-- Such as:\n\nGood: 1.0.0\nBad: 1.1.0\n-->\nGood: 2.0.0\nBad: 2.1.0", "2.0.0", "2.1.0"),
 }
 
@@ -162,6 +165,7 @@ def test_only_the_good_end_leaves_the_environment_as_a_hint():
         ("Is gizmo 3.1.4 to blame? It broke with 3.1.4, and 3.1.3 works.", Range()),
         ("| Date | CUDA | Time |\n|-|-|-|\n| 2024-03-01 | 12.1.0 | 3 ms |\n| 2024-03-08 | 12.4.0 | 5 ms |", Range()),
         ("A ratio < 1.0 means slower.", Range()),
+        ("2.2.0 is slower than 2.0.0. 2.1.0 is broken because of #12.", Range(("2.0.0",), ("2.2.0", "2.1.0"))),
         (DUMP, Range()),
     ],
 )

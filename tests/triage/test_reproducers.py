@@ -78,6 +78,11 @@ def test_quoted_lines_of_a_shell_script_are_not_output():
         assert texts(fenced(script, "sh")) == [script]
 
 
+def test_a_block_that_goes_on_from_the_script_is_offered_with_it():
+    setup, call = "import lib\nmodel = lib.load()\n", "model.fit()\n"
+    assert texts(fenced(setup) + "Then:\n" + fenced(call)) == [setup, f"{setup}\n{call}"]
+
+
 def test_two_scripts_are_both_kept():
     other = SCRIPT.replace("work", "rest")
     assert texts(fenced(SCRIPT) + fenced(other) + fenced(SCRIPT)) == [SCRIPT, other]
@@ -117,6 +122,7 @@ def test_a_script_that_cannot_be_used_is_not_offered(block, flaw):
         ("Slower", TIMED + "print(took / 64, 's/it')", Measuring("number")),
         ("Throughput fell", "import lib\nprint(lib.score())", Measuring("number", True)),
         ("Slower", "import lib\nlib.work()", Measuring("time")),
+        ("Slower", TIMED + "print(lib.__version__)", Measuring("time")),
         ("Slower", TIMED + "assert took < 1", Measuring("exit")),
         ("Memory use doubled", "import lib\nlib.work()", Measuring("memory")),
         ("Crash in work()", "import lib\nprint(lib.work())", Measuring("exit")),
