@@ -93,7 +93,10 @@ def body(world: World, run: Run) -> Json:
 
 
 def _announce(world: World, run: Run, action: str) -> None:
-    changes.announce(world, run.repo, "workflow_run", run.actor, action=action, workflow_run=body(world, run))
+    shown = body(world, run)
+    if action == "in_progress":  # GitHub's description of this one payload has no title
+        del shown["display_title"]
+    changes.announce(world, run.repo, "workflow_run", run.actor, action=action, workflow_run=shown)
 
 
 def _checked_inputs(workflow: Json, given: Json) -> Json:
