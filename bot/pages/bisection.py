@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from bot.bisection.credits import is_confirmed
 from bot.bisection.texts import figures, plan, report
+from bot.bisection.texts.common import count
 from bot.pages import stages
 from bot.pages.chart import Chart
 from bot.pages.cleaning import cleaned
@@ -109,8 +110,8 @@ def as_html(stored: Stored, metric: str | None, keep_days: float) -> bytes:
 
 
 def _state(bisection: Bisection, stored: Stored) -> str:
-    lead = "Searching." if bisection.state == "running" else "Waiting."
-    return f"**{lead}** {plan.state(bisection, stored.able, stored.runs)}"
+    lead = "Bisecting" if bisection.state == "running" else "Waiting to bisect"
+    return f"**{lead} {count(bisection.plan.commits, 'commit')}.** {plan.state(bisection, stored.able, stored.runs)}"
 
 
 def _tone(bisection: Bisection) -> str:

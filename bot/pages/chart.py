@@ -54,7 +54,7 @@ class Chart:
         first = self.top + self._plot + (12 if numbers and names else 0)
         self._lanes = {name: first + self.lane_height * (at + 0.5) for at, name in enumerate(names)}
         self.bottom = first + self.lane_height * len(names)
-        self.left = max(64.0, 12 + _CHARACTER * max(len(label) for _, label in (*self.ticks, *self.lanes)))
+        self.left = max(72.0, 12 + _CHARACTER * max(len(label) for _, label in (*self.ticks, *self.lanes)))
         self.pitch = (self.right - self.left) / len(stage.columns)
         self.spread = min(self.pitch * 0.6, 120)
         self.slanted = self.pitch < _LEVEL_LABEL

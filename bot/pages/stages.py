@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
+from bot.bisection.credits import is_confirmed
 from bot.bisection.texts import figures
 from bot.storage.bisections import Bisection
 from runners.records import UNITS, Observation
@@ -82,7 +83,7 @@ def sort_out(bisection: Bisection, observations: Sequence[Observation], metric: 
         groups.setdefault((seen.stage, seen.machine), []).append(seen)
     findings = bisection.result.findings if bisection.result else []
     own = {sha for finding in findings if not finding.repository for sha in finding.commits}
-    named = {sha: "culprit" if len(each.commits) == 1 else "suspect" for each in findings for sha in each.commits}
+    named = {sha: "culprit" if is_confirmed(each) else "suspect" for each in findings for sha in each.commits}
     opened = {_subject(name) for name, _ in groups if _kind(name) == "inside"}
     stages = []
     for (name, machine), group in groups.items():

@@ -41,7 +41,7 @@ def test_without_an_admin_token_they_are_closed_and_say_why(github, start_server
 
 
 def test_the_index_and_the_metrics_show_the_queue_and_the_runners(github, start_server, database_url):
-    server = start_server(DATABASE_URL=database_url)
+    server = start_server(DATABASE_URL=database_url, RUNNER_LEASE_SECONDS="600")
     assert "No bisection is queued" in text(fetch(server, "/", ADMIN).page)
     queued, running = Staged(github, server), Staged(github, server, runner="busy-box")
     running.report([run(0, 1)], progress={"activity": "Building abc"})

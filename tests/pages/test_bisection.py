@@ -120,6 +120,15 @@ def test_passes_failures_and_failed_builds_are_counted_with_their_logs(github, s
     assert "2 more logs" in text(logs)
 
 
+def test_a_doubtful_commit_is_not_called_the_culprit(github, server):
+    finding = {"commits": [sha(1)], "parent": sha(0), "confidence": 0.99, "revert": {"outcome": "no-effect"}}
+    result = {"verdict": "found", "findings": [finding]}
+
+    page = Staged(github, server).report([run(0, 1), run(1, 2)], result=result).page()
+
+    assert headline(page).startswith("Doubtful") and [text(each) for each in having(page, "caption")] == ["suspect"]
+
+
 def test_each_of_many_metrics_can_be_plotted(github, server):
     names = [f"model {n} & co/latency#ms" for n in range(40)]
     states = ((0, "pass"), (4, "pass"), (5, "OOM"))

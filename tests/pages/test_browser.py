@@ -34,7 +34,8 @@ def examples(github, server):
     progress = {"activity": "Building 002b002b00", "builds": 7, "runs": 30, "seconds": 4000, **window}
     yield "running", Staged(github, server, "time").report(seen, progress=progress)
 
-    seen = [run(at, int(chance.random() < 0.4 * (at > 6)), log="x" * 300) for at in (0, 5, 6, 8, 12) for _ in range(30)]
+    runs = [(at, int(chance.random() < 0.4 * (at > 6))) for at in (0, 5, 6, 8, 12) for _ in range(30)]
+    seen = [run(at, failed, log="x" * 300 * failed) for at, failed in runs]
     effects = [{"before": 0, "after": 0.4, "runs": 40}]
     finding = {"commits": [sha(7), sha(8)], "parent": sha(6), "confidence": 0.99, "effects": effects}
     result = {"verdict": "found", "findings": [finding], "pass_fail": True, "warnings": ["The GPU was busy twice."]}
@@ -68,6 +69,7 @@ def test_every_kind_of_page_is_styled_fits_and_loads_nothing_else(github, server
             assert browser.evaluate("[document.scripts.length, document.title.endsWith('firstbad')]") == [0, True]
 
     browser.open(urls["metrics"])
+    assert browser.evaluate("document.querySelector('#metrics table').offsetWidth") < 1000
     browser.click("#metrics tbody tr:last-child a")
     assert "model_9/" in browser.evaluate("document.querySelector('#measurements h2').innerText")
     browser.click("header .aside")
