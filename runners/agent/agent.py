@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import dataclasses
-import itertools
 import logging
 import secrets
 import signal
@@ -31,9 +30,9 @@ _SUMMONED_PATIENCE = 300
 @contextlib.contextmanager
 def identity(work_dir: Path, name: str) -> Iterator[str]:
     """A name that lasts across restarts, and that no other runner has, even one with the same host name and folder."""
-    for slot in itertools.count():
-        if lock := try_lock(work_dir / "runners" / f"{slot}.lock"):
-            break
+    slot = 0
+    while not (lock := try_lock(work_dir / "runners" / f"{slot}.lock")):
+        slot += 1
     with lock:
         file = work_dir / "runners" / f"{slot}.id"
         if not file.exists():
