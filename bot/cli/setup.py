@@ -13,16 +13,27 @@ from runners.errors import InputError
 
 
 @click.command()
-@click.option("--public-url", required=True, envvar="PUBLIC_URL", metavar="URL", help="Where GitHub reaches the server.")
+@click.option(
+    "--public-url", required=True, envvar="PUBLIC_URL", metavar="URL", help="Where GitHub reaches the server."
+)
 @click.option("--org", metavar="NAME", help="The organisation that will own the App.  [default: your account]")
 @click.option("--name", help="The App's name, which must be free on GitHub.  [default: firstbad-ORG]")
 @click.option("--actions/--no-actions", default=True, help="Ask for what `dispatch: actions` needs.  [default: yes]")
-@click.option("--github-api-url", envvar="GITHUB_API_URL", default="https://api.github.com", metavar="URL", show_default=True)
+@click.option(
+    "--github-api-url", envvar="GITHUB_API_URL", default="https://api.github.com", metavar="URL", show_default=True
+)
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Of the page on this machine.  [default: any]")
 @click.option("--browser/--no-browser", default=True, help="Open the page, besides printing its address.")
 @click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=".env", show_default=True)
 def setup(
-    public_url: str, org: str | None, name: str | None, actions: bool, github_api_url: str, port: int, browser: bool, output: Path
+    public_url: str,
+    org: str | None,
+    name: str | None,
+    actions: bool,
+    github_api_url: str,
+    port: int,
+    browser: bool,
+    output: Path,
 ) -> None:
     """Register the App on GitHub, and save its credentials where `firstbad serve` finds them."""
     from yarl import URL

@@ -33,7 +33,7 @@ class _Loader(yaml.SafeLoader):
 
 
 for _tag in ("bool", "int", "float", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_scalar)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: loader.construct_scalar(node))
 
 
 def parse_config(content: bytes | str) -> Config:

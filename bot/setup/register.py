@@ -17,7 +17,9 @@ from runners.errors import InputError
 
 _TIME_LIMIT = 3600
 """GitHub's, for the whole flow."""
-_PAGE = '<!doctype html><meta charset="utf-8"><title>firstbad setup</title><body style="font:1.1em system-ui;margin:3em">{}'
+_PAGE = (
+    '<!doctype html><meta charset="utf-8"><title>firstbad setup</title><body style="font:1.1em system-ui;margin:3em">{}'
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,9 @@ def manifest_for(wanted: Wanted, redirect_url: str) -> dict[str, Any]:
     return {**manifest, **addresses, "name": wanted.name, "redirect_url": redirect_url}
 
 
-async def register(wanted: Wanted, port: int, ready: Callable[[str], None], save: Callable[[Mapping[str, Any]], None]) -> str:
+async def register(
+    wanted: Wanted, port: int, ready: Callable[[str], None], save: Callable[[Mapping[str, Any]], None]
+) -> str:
     """Tell `ready` the address to open, give `save` the new App's credentials, and return where to install it."""
     state = secrets.token_urlsafe(16)
     registered: asyncio.Future[str] = asyncio.get_running_loop().create_future()

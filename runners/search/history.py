@@ -4,13 +4,14 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from runners.search.types import Build, Built, Ran, Run
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int64]
 Script = tuple[Build | Run, ...]
 """What to do, in order, before it is worth planning again."""
@@ -44,7 +45,8 @@ class Series:
         return Series(*(getattr(self, column.name)[keep] for column in fields(self)))
 
     def of(self, commit: int) -> Floats:
-        return self.value[self.commit == commit]
+        values: Floats = self.value[self.commit == commit]
+        return values
 
     @cached_property
     def commits(self) -> Ints:

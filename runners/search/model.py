@@ -88,7 +88,7 @@ def explain(model: Model) -> tuple[frozenset[int], list[Scan]]:
 
 def _improve(model: Model, steps: frozenset[int]) -> frozenset[int]:
     """Move, drop and add steps, one at a time, until nothing changes."""
-    seen = set()
+    seen: set[frozenset[int]] = set()
     while steps not in seen and len(seen) < _MOST_ROUNDS:
         seen.add(steps)
         for gap in sorted(steps):

@@ -150,7 +150,8 @@ def _lone_residuals(values: Floats, index: Ints, runs: Ints) -> Floats:
     if abs(lean) >= 2:  # outliers mostly fall on one side, so a build's level lies towards the other
         rank = (runs - 1) // 3
         residuals = values - ordered[starts + (rank if lean > 0 else runs - 1 - rank)][index]
-    return np.minimum(np.abs(residuals), np.abs(residuals - median_filter(residuals, 5, mode="mirror")))
+    lone: Floats = np.minimum(np.abs(residuals), np.abs(residuals - median_filter(residuals, 5, mode="mirror")))
+    return lone
 
 
 def _find_tails(design: Floats, usual: Floats, residuals: Floats) -> tuple[Floats, Floats]:

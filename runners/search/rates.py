@@ -64,7 +64,7 @@ class Rates:
         return (scan.after - scan.before) ** 2 / (rate * (1 - rate))
 
     def build_signal(self, scan: Scan, runs: Floats) -> Floats:
-        return runs * self.run_signal(scan, np.array([0.5]))
+        return runs * float(self.run_signal(scan, np.array([0.5]))[0])
 
     def witnesses(self, scan: Scan) -> tuple[int, int] | None:
         walls = self._walls(scan.others)

@@ -6,8 +6,8 @@ from bot.config.parse import ConfigError, parse_config
 from bot.notes.choice import Choice
 from bot.notes.classify import Classifier
 from bot.notes.learning.train import train
-from runners.paths import PathMap
 from bot.notes.pull import LabelEvent, PullRequest
+from runners.paths import PathMap
 from tests.support.labels import history
 
 

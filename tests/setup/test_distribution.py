@@ -21,7 +21,9 @@ def test_the_demo_passes_from_a_built_wheel(tmp_path):
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", *tmp_path.glob("*.whl"))
     # Our dependencies, without the editable install: a folder named in a .pth file has its own .pth files ignored.
     (next(tmp_path.glob("env/lib/*/site-packages")) / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    probe = "import bot.setup.manifest as m, bot.config.parse as p; m.read_manifest(); p.parse_config('extends: pytorch')"
+    probe = (
+        "import bot.setup.manifest as m, bot.config.parse as p; m.read_manifest(); p.parse_config('extends: pytorch')"
+    )
     assert run(python, "-c", f"{probe}; print(m.__file__)").startswith(str(tmp_path))
 
     shown = run(tmp_path / "env/bin/firstbad", "demo", env={**os.environ, "COLUMNS": "200"})
