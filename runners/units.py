@@ -24,6 +24,8 @@ def parse_duration(value: object) -> float:
 
 def format_duration(seconds: float) -> str:
     """The two largest units, for reading: `1h 30m`."""
+    if not math.isfinite(seconds):
+        return "an unknown time"
     if seconds < 60:
         return f"{round(seconds, 1):g}s"
     left, parts = round(seconds), []

@@ -78,6 +78,12 @@ def test_the_index_and_the_metrics_show_the_queue_and_the_runners(github, start_
     assert done.path not in scraped
 
 
+def test_a_runner_that_reports_an_endless_time_breaks_no_page(github, server):
+    staged = Staged(github, server).report(progress={"activity": "Running", "builds": 1, "seconds": float("inf")})
+
+    assert all("an unknown time" in text(page) for page in (staged.page(), fetch(server, "/", ADMIN).page))
+
+
 def test_a_retry_needs_the_indexs_own_form_or_a_bearer(github, server):
     first, second, third = (park(server, "broken") for _ in range(3))
     browser = basic(f"admin:{TOKEN}")
