@@ -31,9 +31,18 @@ class _Loader(yaml.SafeLoader):
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 
+    def check_printable(self, data: str) -> None:
+        if "\xa0" in data:  # it comes with text copied from a web page, and no error about it could be seen
+            line = data.partition("\xa0")[0].count("\n") + 1
+            raise ConfigError(f"line {line} has a no-break space; type a plain one")
+        super().check_printable(data)
+
+    def as_typed(self, node: yaml.ScalarNode) -> str:
+        return self.construct_scalar(node)
+
 
 for _tag in ("bool", "int", "float", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: loader.construct_scalar(node))
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.as_typed)
 
 
 def parse_config(content: bytes | str) -> Config:

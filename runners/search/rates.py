@@ -61,10 +61,11 @@ class Rates:
 
     def run_signal(self, scan: Scan, past: Floats) -> Floats:
         rate = scan.before + past * (scan.after - scan.before)
-        return (scan.after - scan.before) ** 2 / (rate * (1 - rate))
+        signal: Floats = (scan.after - scan.before) ** 2 / (rate * (1 - rate))
+        return signal
 
     def build_signal(self, scan: Scan, runs: Floats) -> Floats:
-        return runs * float(self.run_signal(scan, np.array([0.5]))[0])
+        return runs * self.run_signal(scan, np.array([0.5]))
 
     def witnesses(self, scan: Scan) -> tuple[int, int] | None:
         walls = self._walls(scan.others)

@@ -93,3 +93,13 @@ def test_durations_add_up(hours, minutes, seconds):
 @given(st.floats(0, 100))
 def test_a_share_survives_being_stored(share):
     assert parse_share(format_share(share)) == pytest.approx(share)
+
+
+def test_a_no_break_space_is_named():
+    with pytest.raises(ConfigError, match="line 2 has a no-break space"):
+        parse_config("runs_on: gpu\nbuild: pip\xa0install .".encode())
+
+
+@pytest.mark.parametrize(("line", "revert"), [("no-revert: true", False), ("No_Revert: false", True)])
+def test_revert_may_be_spelled_as_its_flag_is(line, revert):
+    assert parse_config(f"benchmarks: {{a: {{run: x, {line}}}}}").benchmarks["a"].revert is revert
