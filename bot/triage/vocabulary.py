@@ -60,5 +60,10 @@ PLAIN = (
 )
 
 
+_PACKAGES_THAT_END_LIKE_ENGLISH = _words("lightning deepspeed plotly shapely")
+
+
 def is_plain(word: str) -> bool:
+    if word in _PACKAGES_THAT_END_LIKE_ENGLISH:
+        return False
     return word in PLAIN or not word[0].isalpha() or word.endswith(("ing", "ed", "ly"))

@@ -166,6 +166,7 @@ def test_only_the_good_end_leaves_the_environment_as_a_hint():
         ("| Date | CUDA | Time |\n|-|-|-|\n| 2024-03-01 | 12.1.0 | 3 ms |\n| 2024-03-08 | 12.4.0 | 5 ms |", Range()),
         ("A ratio < 1.0 means slower.", Range()),
         ("2.2.0 is slower than 2.0.0. 2.1.0 is broken because of #12.", Range(("2.0.0",), ("2.2.0", "2.1.0"))),
+        ("deepspeed 0.9.0 is slower than 0.8.0", Range()),
         (DUMP, Range()),
     ],
 )
