@@ -86,6 +86,18 @@ def test_with_too_little_history_it_says_so_and_only_guesses(rows):
     assert (found.category.name, found.topic.name, found.category.best) == (None, None, rows[0].category)
 
 
+def test_spellings_of_one_label_are_one_name():
+    spellings = ["Bug_Fixes", "bug fixes", "bug fixes", "caf\u00e9", "cafe\u0301", "caf\u00e9"]
+    assert train([Row(title="x", topic=topic) for topic in spellings]).heads["topic"].names == (
+        "bug fixes",
+        "caf\u00e9",
+    )
+
+
+def test_accents_count_alike_however_they_are_encoded(model):
+    assert model.predict("Repair the cafe\u0301 proxy", []) == model.predict("Repair the caf\u00e9 proxy", [])
+
+
 def test_no_labels_at_all():
     with pytest.raises(InputError, match="too little history"):
         train([Row(title="x")])

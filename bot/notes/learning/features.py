@@ -3,6 +3,7 @@
 import math
 import posixpath
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -83,7 +84,7 @@ def extract(title: str, files: Sequence[str]) -> Features:
 
 
 def _title_tokens(title: str) -> dict[str, list[str]]:
-    title = re.sub(r"\(#\d+\)", "", title)
+    title = re.sub(r"\(#\d+\)", "", unicodedata.normalize("NFKC", title))
     parts = parse_title(title)
     tags = [*parts.tags, parts.prefix] if parts.prefix else list(parts.tags)
     words, subject = _words(title), _words(parts.subject)

@@ -1,6 +1,8 @@
 """Fitting a model. The newest part of the history is first predicted from the older, to learn when to be sure."""
 
+import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -16,7 +18,7 @@ from bot.notes.learning.features import Encoder, Features, extract
 from bot.notes.learning.model import Floats, Head, Model, Trial, softmax
 from bot.notes.learning.rows import LEAST_ROWS, Row
 from bot.notes.learning.thresholds import choose_threshold, fit_sharpness
-from bot.notes.names import KINDS, Kind
+from bot.notes.names import KINDS, Kind, name_key
 from runners.errors import InputError
 
 _ROW_LIMIT = 20_000
@@ -89,6 +91,7 @@ class _Labels:
 
     @classmethod
     def of(cls, labels: list[str | None], kind: Kind) -> "_Labels":
+        labels = _spelled_alike(labels)
         names = sorted({label for label in labels if label})
         if len(names) > _NAME_LIMIT:
             raise InputError(f"the rows have {len(names):,} different values of {kind}; the limit is {_NAME_LIMIT}")
@@ -104,6 +107,14 @@ class _Labels:
         # The newest rows are a small part of a long history, so one older model predicts them all nearly as well.
         steps = _TRIAL_STEPS if start < 3 * _TRIAL_LIMIT else 1
         return list(pairwise(np.linspace(start, count, steps + 1).astype(int).tolist()))
+
+
+def _spelled_alike(labels: list[str | None]) -> list[str | None]:
+    """`Bug_Fixes` and `bug fixes` are one name, written as it most often is."""
+    counts = Counter(filter(None, labels))
+    keys = {label: name_key(unicodedata.normalize("NFKC", label)) for label in counts}
+    usual = {keys[label]: label for label, _ in reversed(counts.most_common())}
+    return [label and usual[keys[label]] for label in labels]
 
 
 def _encode(encoder: Encoder, features: Sequence[Features]) -> _Matrix:
