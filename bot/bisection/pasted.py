@@ -22,6 +22,8 @@ _SUITE = "torchbench"
 
 def benchmark_name(request: Request, config: Config) -> str | None:
     """The one that the comment names, else one named like the YAML's own, else the one for any YAML."""
+    if request.benchmark == BENCHMARK and not request.regression:
+        raise Refusal(f"`{BENCHMARK}` needs TorchBench's regression YAML. Paste it below `/bisect`, fenced as `yaml`.")
     if request.benchmark or not request.regression:
         return request.benchmark
     return request.regression.name if request.regression.name in config.benchmarks else BENCHMARK
@@ -49,8 +51,6 @@ def options(request: Request, named: NamedBenchmark) -> dict[str, Any]:
 
 
 def check(request: Request, benchmark: Benchmark) -> None:
-    if request.benchmark == BENCHMARK and not request.regression:
-        raise Refusal(f"`{BENCHMARK}` needs TorchBench's regression YAML. Paste it below `/bisect`, fenced as `yaml`.")
     if request.regression and (other := benchmark.companions.get(request.regression.bisection)):
         raise Refusal(
             f"This YAML bisects `{request.regression.bisection}`. Paste it on an issue of {code(other.repo)},"

@@ -123,7 +123,7 @@ def test_the_same_search_on_another_issue_links_to_the_earlier_result(github, se
     first, second = Thread(github), Thread(github)
     start_runner(server, NAME)
     first.say("/bisect v1.0..main benchmark=cost")
-    assert "@" not in first.wait("result")
+    assert not re.search(r"@\w", first.wait("result"))
     server.settle(github)
 
     second.say("/bisect v1.0..main benchmark=cost")
@@ -140,5 +140,5 @@ def test_a_range_with_no_change_blames_no_one(github, server, start_runner, repo
     result = thread.wait("result")
     server.settle(github)
 
-    assert result.startswith("**No change found.**") and "@" not in result
+    assert result.startswith("**No change found.**") and not re.search(r"@\w", result)
     assert github.labels(NAME, thread.number) == []

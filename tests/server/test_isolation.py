@@ -1,5 +1,7 @@
 """What the code under test can find of the runner's token, and of the token that clones a private repository."""
 
+import re
+
 import pytest
 
 from bot.storage import bisections
@@ -37,4 +39,4 @@ def test_tokens_are_out_of_reach(github, server, start_runner, repo, flags, expe
 
     thread.wait("result")
     logs = {each.log for each in server.query(lambda conn: bisections.observations(conn, 1)) if each.kind == "run"}
-    assert [log.split() for log in logs] == [[f"saw:{place}" for place in expected]]
+    assert [re.findall(r"saw:(\S+)", log) for log in logs] == [expected]

@@ -9,7 +9,9 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_demo_passes_from_a_built_wheel(tmp_path):
+def test_the_demo_passes_from_a_built_wheel(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
     def run(*command, **options):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
         assert done.returncode == 0, done.stdout + done.stderr
