@@ -79,7 +79,7 @@ class History:
 
     async def _under_another_name(self, reading: Reading) -> Ends | None:
         """A sha that the repository has is its own, whatever the issue calls the project. A version only may be."""
-        unsaid = not (reading.range.good or reading.range.bad)
+        unsaid = not (reading.range.good or reading.range.bad or reading.range.doubt)
         possible = [
             (name, found)
             for name, found in reading.elsewhere.items()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import pairwise
 
 from bot.triage.document import Block, Code, Paragraph, Table
 from bot.triage.mentions import Mention, Project, Side, find_mentions, has_figure, recognise
@@ -13,6 +14,7 @@ from bot.triage.vocabulary import (
     GOOD_LABELS,
     HEDGES,
     LABEL_WORDS,
+    LIBRARIES,
     LISTING,
     OTHER_SOFTWARE,
     REVISIONS,
@@ -46,6 +48,8 @@ class Evidence:
     mentions: list[Mention] = field(default_factory=list)
     installed: list[Mention] = field(default_factory=list)
     """What the reporter's environment has, which the issue calls neither good nor bad."""
+    about_another: bool = False
+    """The title names another library, and not the project."""
 
 
 def is_environment_dump(text: str) -> bool:
@@ -55,7 +59,9 @@ def is_environment_dump(text: str) -> bool:
 def gather(title: str, blocks: list[Block], sources: set[Code], project: Project, written: date) -> Evidence:
     """`sources` are the blocks that hold only Python code. Just their comments are read."""
     reader = _Reader(project, written)
-    evidence = Evidence(reader.line(title, expected=True))
+    evidence = Evidence([replace(one, in_title=True) for one in reader.line(title, expected=True)])
+    words = re.findall(r"[a-z][a-z_-]*", title.lower())
+    evidence.about_another = not LIBRARIES.isdisjoint(words) and not any(map(project.is_called, words))
     titled = _titled_owners(evidence.mentions)
     lead = ""
     for block in blocks:
@@ -107,13 +113,14 @@ class _Reader:
         elif isinstance(block, Code):
             yield from self._code(block, lead, is_source)
         else:
-            for line in filter(None, _WRAPPED.sub(r"\1 ", block.text).split("\n")):
+            lines = list(filter(None, _WRAPPED.sub(r"\1 ", block.text).split("\n")))
+            for line, below in pairwise([*lines, ""]):
                 is_heading = not _WORTH_READING.search(lead)
                 for part in _NEXT_LABEL.split(line):
-                    yield from (self._field(lead, part) if is_heading else []) or self.line(part)
+                    yield from (self._field(lead, part) if is_heading else []) or self.line(part, below=below)
                 lead = line
 
-    def line(self, line: str, *, expected: bool = False) -> list[Mention]:
+    def line(self, line: str, *, expected: bool = False, below: str = "") -> list[Mention]:
         if (parts := _LABELLED.match(line)) and (stated := self._field(parts[1], parts[2])):
             return stated
         if not self._may_read(line):
@@ -125,8 +132,9 @@ class _Reader:
         ]
         for words in sentences(line, self.written):
             mentions = self._find(words, expected)
-            # "With 2.1:" or "2.1 (a100)" heads a result.
-            heads = not expected and (words[-1] == ":" or len(words) <= 4)
+            # "With 2.1:" or "2.1 (a100)" heads a result, unless it is only one line of a list.
+            short = len(words) <= 4 and (not below or has_figure(below[:200].lower().split()))
+            heads = not expected and (words[-1] == ":" or short)
             sided = with_sides(words[:_WORDS_A_SENTENCE], mentions, self.project) if mentions else []
             found += [replace(one, compared=True) if heads and len(sided) == 1 else one for one in sided]
         return found

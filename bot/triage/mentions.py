@@ -65,6 +65,7 @@ class Mention:
     """It is set against something: another version, a timing, a program's output."""
     hedged: bool = False
     """Its sentence is unsure, or calls it the last or the first, so that another on its side is a rival."""
+    in_title: bool = False
 
     @property
     def number(self) -> tuple[int, ...]:

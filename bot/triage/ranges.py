@@ -17,6 +17,8 @@ class Range:
     bad: tuple[str, ...] = ()
     unplaced: tuple[str, ...] = ()
     """Named, but as neither good nor bad. Empty when the range is clear."""
+    doubt: str = ""
+    """Why two that look like the ends are left unplaced."""
 
     @property
     def clear(self) -> bool:
@@ -183,9 +185,9 @@ def _complete(good: list[Mention], bad: list[Mention], free: list[Mention]) -> t
         if len(compared) != 2:
             return good, bad
         first, second = compared
-        if _is_bare_sha(first) != _is_bare_sha(second):
+        if is_bare_sha(first) != is_bare_sha(second):
             return good, bad
-        return ([first], [second]) if _may_precede(first, second) else ([second], [first])
+        return ([first], [second]) if may_precede(first, second) else ([second], [first])
     # The version that a reporter merely says they run is the bad one. No version is good without a sign of it.
     in_use = list({one.key: one for one in free if one.number}.values()) if good else []
     candidates = compared or in_use
@@ -193,18 +195,18 @@ def _complete(good: list[Mention], bad: list[Mention], free: list[Mention]) -> t
         # A version after the first bad one cannot be the good end, nor one before a good one the bad end.
         candidates = [one for one in compared if all(_rank(one) > _rank(end) for end in good)]
         candidates = [one for one in candidates if all(_rank(one) < _rank(end) for end in bad)]
-    if len(candidates) != 1 or any(_is_bare_sha(one) != _is_bare_sha(candidates[0]) for one in good + bad):
+    if len(candidates) != 1 or any(is_bare_sha(one) != is_bare_sha(candidates[0]) for one in good + bad):
         return good, bad
     ends = (good, candidates) if good else (candidates, bad)
-    return _narrowest(*ends) if all(_may_precede(a, b) for a in ends[0] for b in ends[1]) else (good, bad)
+    return _narrowest(*ends) if all(may_precede(a, b) for a in ends[0] for b in ends[1]) else (good, bad)
 
 
-def _is_bare_sha(mention: Mention) -> bool:
+def is_bare_sha(mention: Mention) -> bool:
     """Among versions, a lone sha is more often a suspect than an end."""
     return mention.kind == "commit" and not mention.number
 
 
-def _may_precede(a: Mention, b: Mention) -> bool:
+def may_precede(a: Mention, b: Mention) -> bool:
     if a.kind == b.kind and a.rank and b.rank:
         return a.rank < b.rank
     return not (a.number and b.number) or a.number[:2] <= b.number[:2]

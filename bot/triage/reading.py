@@ -6,6 +6,7 @@ from datetime import date
 from itertools import pairwise
 
 from bot.triage.document import Block, Code, Paragraph, Table, blocks
+from bot.triage.doubts import unless_doubted
 from bot.triage.evidence import gather, is_environment_dump
 from bot.triage.measures import Measuring, choose_measure
 from bot.triage.mentions import Project
@@ -63,7 +64,7 @@ def read_issue(title: str, body: str, project: Project, written: date) -> Readin
     ]
     installed = {one.key: one.text for one in evidence.installed if one.number and not one.owner}
     return Reading(
-        range=own_range(mentions),
+        range=unless_doubted(own_range(mentions), mentions, evidence),
         elsewhere=foreign_ranges(mentions),
         installed=tuple(installed.values()),
         reproducers=reproducers,

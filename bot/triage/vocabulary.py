@@ -38,10 +38,12 @@ UNITS = _words("""
     percent b kb mb gb kib mib gib bytes fps qps rps tokens samples images items ops steps it iters tflops gflops
 """) - {"it"}
 
-OTHER_SOFTWARE = _words("""
+LIBRARIES = _words("""
+    numpy scipy pandas torch pytorch torchvision torchaudio triton transformers tensorflow jax onnx onnxruntime tensorrt
+""")
+OTHER_SOFTWARE = LIBRARIES | _words("""
     python cpython cuda cudnn nccl rocm hip driver gcc clang llvm cmake glibc ubuntu debian centos rhel fedora macos
-    windows linux kernel ios android xcode numpy scipy pandas torch pytorch torchvision torchaudio triton transformers
-    tensorflow jax onnx onnxruntime tensorrt mkl onednn openblas node java rust rustc pip conda docker
+    windows linux kernel ios android xcode mkl onednn openblas node java rust rustc pip conda docker
 """)
 
 # A word before a version is taken for a package's name, as in "numpy 1.26", unless it is one of these.

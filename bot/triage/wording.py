@@ -111,7 +111,10 @@ def _about_end(role: str, side: list[End], reading: Reading) -> str | None:
 def _hints(reading: Reading, role: str) -> str:
     hints = [f"Give {_SPELLINGS}."]
     if reading.range.unplaced:
-        hints.append(f"The issue names {_list(reading.range.unplaced, 'and')}, but not as good or bad.")
+        why = reading.range.doubt or "not as good or bad"
+        hints.append(f"The issue names {_list(reading.range.unplaced, 'and')}, but {why}.")
+    if reading.range.doubt:
+        hints.append("The lines `Good: ...` and `Bad: ...` settle it.")
     if reading.installed and role == "bad":
         hints.append(f"The reporter's environment has {_list(reading.installed, 'and')}.")
     return " ".join(hints)

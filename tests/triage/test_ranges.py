@@ -167,6 +167,8 @@ def test_only_the_good_end_leaves_the_environment_as_a_hint():
         ("A ratio < 1.0 means slower.", Range()),
         ("2.2.0 is slower than 2.0.0. 2.1.0 is broken because of #12.", Range(("2.0.0",), ("2.2.0", "2.1.0"))),
         ("deepspeed 0.9.0 is slower than 0.8.0", Range()),
+        ("What I tried\n2.1.0\n2.2.0", Range(unplaced=("2.1.0", "2.2.0"))),
+        ("It got slow after 2.1.0. 2.0.0 is fine. 2.2.0 is slow.", Range(("2.0.0",), ("2.1.0", "2.2.0"))),
         (DUMP, Range()),
     ],
 )
@@ -174,6 +176,32 @@ def test_nothing_is_guessed(body, expected):
     found = read(body).range
     assert found == expected
     assert not found.clear
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "doubt"),
+    [
+        ("Slow sort", "It is slow in 2.1.0. That is fixed in 2.2.0.", "the newer one"),
+        ("Slow sort", "It is slow in 2.1.0. It was fixed by 1a2b3c4.", "a fix or a suspect"),
+        ("Slow sort", "It is fine in 2.1.0. Our job failed on 2024-03-08.", "a date"),
+        ("Slow sort", "2024-03-01: 3 ms\n2024-03-08: 9 ms", "a date"),
+        ("Sorting is slow with the new pandas", "It is fine in 2.1.0 and slow in 2.2.0.", "another package"),
+        ("Slow sort", "It is fine in 3.1.0 and slow in 3.2.0. I have gizmo 3.2.5.", "another package"),
+        ("Slow sort", f"It is fine in 11.7.1 and slow in 12.1.0.\n\n{DUMP}", "another package"),
+        ("Slow sort from 2.1.0 to 3.2.0", "It takes 3 ms on 2.1.0, but 9 ms on 2.2.0.", "the title and the body"),
+    ],
+)
+def test_ends_that_the_rest_of_the_issue_speaks_against_are_only_candidates(title, body, doubt):
+    found = read(body, title).range
+    assert (found.good, found.bad, len(found.unplaced)) == ((), (), 2)
+    assert doubt in found.doubt
+    good, bad = found.unplaced
+    assert read(f"{body}\n\nGood: {good}\nBad: {bad}", title).range.doubt == ""
+
+
+def test_the_project_s_name_settles_whose_versions_they_are():
+    found = read("It is fine in torch 2.1.0 and slow in 2.2.0.", "Converting from pandas is slow")
+    assert found.range == Range(("2.1.0",), ("2.2.0",))
 
 
 def test_commits_of_another_repository_are_kept_apart():

@@ -155,6 +155,7 @@ def test_what_stands_in_the_way_is_named(github, shas, report):
         (f"Good: {link}abc1234\nBad: {link}def5678", "`other/kernels`, which is another repository"),
         ("Fine in 2.1.0, slow in 9.9.9.", "I cannot find `9.9.9`"),
         ("Fine in 2.1.0 or maybe 2.2.0. Slow in 2.2.0rc1.", "It could be `2.1.0` or `2.2.0`"),
+        ("Slow in 2.1.0, fine in 2.2.0.", "the newer one seems to be the good one"),
         ("Fine on 03/04/2024, slow on 2024-08-18.", "the day or the month"),
         (f"Good: {shas['third']}\nBad: v2.2.0-rc1", "the same commit"),
     ]:
