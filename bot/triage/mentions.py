@@ -16,6 +16,8 @@ Kind = Literal["commit", "nightly", "release", "date"]
 
 _SHA = re.compile(r"(?!d20\d{6}$)[0-9a-f]{7,40}")  # `d20240816` is the date in a version of setuptools-scm
 _RELEASE = re.compile(r"v?(\d{1,4}(?:\.\d{1,4}){1,3})([.-]?(?:a|b|rc|alpha|beta|post|dev)\.?\d{0,9})?(\+[\w.]+)?")
+_STAGES = ("a", "b", "rc", None)
+_STAGE = re.compile(r"[\d.]+(?:(a|b|rc)(\d*))?")
 _DATE = re.compile(r"20\d\d-\d\d-\d\d|\d\d?/\d\d?/20\d\d")
 _FIGURE = re.compile(r"[\d.]+([a-zµμ]+)(/\w+)?")
 _BEFORE_VERSIONS = frozenset(["in", "on", "with", "since", "until", "under", "using", "before"])
@@ -65,6 +67,8 @@ class Mention:
     """It is set against something: another version, a timing, a program's output."""
     hedged: bool = False
     """Its sentence is unsure, or calls it the last or the first, so that another on its side is a rival."""
+    bound: bool = False
+    """It follows "after", which is said both of the first bad version and of the last good one."""
     in_title: bool = False
 
     @property
@@ -77,7 +81,8 @@ class Mention:
     def rank(self) -> tuple[int, ...] | None:
         """Orders mentions of one kind, where the text alone can."""
         if self.kind == "release":
-            return (*self.number, 0, 0)[:4] if self.number and not re.search("[a-z]", self.key) else None
+            stage = _STAGE.fullmatch(self.key) if self.number else None
+            return (*(*self.number, 0, 0)[:4], _STAGES.index(stage[1]), int(stage[2] or 0)) if stage else None
         return None if self.kind == "commit" or "/" in self.key else (int(re.sub(r"\D", "", self.key)),)
 
 

@@ -115,14 +115,20 @@ def _ends(mentions: list[Mention]) -> tuple[list[Mention], list[Mention]]:
         said = [one for one in mentions if one.side == side]
         return _most_precise([one for one in said if one.labelled]) or said
 
-    good, bad = called("good"), called("bad")
+    good, bad = called("good"), _without_bounds(called("bad"))
     if rivals := _rivals(good, bad, mentions):
         return good + [one for one in rivals if one.side == "good"], bad + [one for one in rivals if one.side == "bad"]
     for kind in _PRECISION:
         goods, bads = ([one for one in side if one.kind == kind] for side in (good, bad))
-        if goods and bads:
+        if goods and bads and (kind != "date" or _texts(goods) != _texts(bads)):
             return goods, bads
     return _without_dates(good), _without_dates(bad)
+
+
+def _without_bounds(bad: list[Mention]) -> list[Mention]:
+    """ "Slow after 2.1" leaves open whether 2.1 is slow, so a release that surely is comes first."""
+    sure = any(one.kind == "release" and not one.bound for one in bad)
+    return [one for one in bad if not (sure and one.bound and one.kind == "release")]
 
 
 def _rivals(good: list[Mention], bad: list[Mention], mentions: list[Mention]) -> list[Mention]:

@@ -20,6 +20,7 @@ _SCRIPTS_SHOWN = 3
 _BLOCKS_TRIED = 50
 _REPRODUCER_HEADING = re.compile(r"repro|\bmwe\b|\bmre\b", re.IGNORECASE)
 _UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u200b-\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_STATEMENT = re.compile(r"^[ \t]{0,40}[\w.]{1,100}(?:\(| = )", re.MULTILINE)
 _BENCHMARK_FIELD = re.compile(r"\bbenchmark(?: name)?[*`]{0,2}(?: ?[:=]|\n)[*` ]{0,4}([\w./-]{1,100})", re.IGNORECASE)
 _AFFECTED_TEST = re.compile(r"(\w[^\n]{0,300}): [+-]\d[\d.]{0,20}%")
 
@@ -91,7 +92,10 @@ def _continued(code: list[Code], candidates: list[Candidate]) -> list[Candidate]
     joined = (
         _candidate(Code(f"{first.text}\n{second.text}", first.heading, first.language))
         for first, second in pairwise(code)
-        if first in whole and second not in whole and second.language == first.language and "(" in second.text
+        if first in whole
+        and second not in whole
+        and second.language == first.language
+        and _STATEMENT.search(second.text)
     )
     return [one for one in joined if one and not one.flaw and not one.undefined]
 

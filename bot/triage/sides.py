@@ -47,9 +47,8 @@ def with_sides(words: list[str], found: dict[int, Mention], project: Project) ->
             contrasted = own > 1 and not listed and (mention.kind == "nightly" or (judged and mention.kind != "date"))
             compared = measured or contrasted
             own_side = stated or (side if listed or len(mine) < 2 else None)
-            # "Slow after 2.1" is said both of the first bad release and of the last good one.
-            unsure = hedged or (leads[at] >= 0 and words[leads[at]] == "after")
-            sided.append(replace(mention, side=own_side, compared=compared, hedged=unsure))
+            bound = leads[at] >= 0 and words[leads[at]] == "after"
+            sided.append(replace(mention, side=own_side, compared=compared, hedged=hedged, bound=bound))
         previous = side
     return sided
 

@@ -117,6 +117,8 @@ CLEAR = {
     "a table under Versions": ("## Versions\n| good | bad |\n|-|-|\n| 2.0.0 | 2.1.0 |", "2.0.0", "2.1.0"),
     "a tag": ("[serving] 2.1.0 is slower than 2.0.0", "2.0.0", "2.1.0"),
     "greater than": ("It is slow with torch > 2.0.1.\n\ntorch 2.1.0 takes 9 ms.", "2.0.1", "2.1.0"),
+    "after is no end": ("It got slow after 2.1.0. 2.0.0 is fine. 2.2.0 is slow.", "2.0.0", "2.2.0"),
+    "pre-releases": ("Fine in 2.0.0 and 2.1.0b1. Slow in 2.1.0rc2 and 2.1.0.", "2.1.0b1", "2.1.0rc2"),
     "then for than": ("2.1.0 is slower then 2.0.0", "2.0.0", "2.1.0"),
     "template comment": ("<!-- Such as:\n\nGood: 1.0.0\nBad: 1.1.0\n-->\nGood: 2.0.0\nBad: 2.1.0", "2.0.0", "2.1.0"),
 }
@@ -168,7 +170,6 @@ def test_only_the_good_end_leaves_the_environment_as_a_hint():
         ("2.2.0 is slower than 2.0.0. 2.1.0 is broken because of #12.", Range(("2.0.0",), ("2.2.0", "2.1.0"))),
         ("deepspeed 0.9.0 is slower than 0.8.0", Range()),
         ("What I tried\n2.1.0\n2.2.0", Range(unplaced=("2.1.0", "2.2.0"))),
-        ("It got slow after 2.1.0. 2.0.0 is fine. 2.2.0 is slow.", Range(("2.0.0",), ("2.1.0", "2.2.0"))),
         (DUMP, Range()),
     ],
 )

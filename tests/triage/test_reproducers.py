@@ -185,3 +185,8 @@ def test_the_shipped_form_is_read():
 def test_the_form_can_name_a_benchmark():
     found = read(submitted(what="Slow", good="2024-03-01", bad="main", benchmark="softmax"), benchmarks=("softmax",))
     assert (found.range, found.reproducers, found.benchmarks) == (Range(("2024-03-01",), ("main",)), [], ["softmax"])
+
+
+def test_output_that_looks_like_an_expression_does_not_continue_the_script():
+    script = "from math import sin\nx = sin(1)\n"
+    assert texts(fenced(script, "") + fenced("2*sin(x) + x", "")) == [script]
