@@ -61,9 +61,11 @@ def _of_owner(ends: list[Mention], mentions: list[Mention], evidence: Evidence) 
 
 
 def _of_title(good: list[Mention], bad: list[Mention], own: list[Mention]) -> str:
-    """An end that only the title has, while the body sets the other end against a third version."""
+    """An end that only the title has, while the body sets the other end against a third series."""
     ends = {one.key for one in good + bad}
-    thirds = {one.kind for one in own if one.compared and not one.side and one.key not in ends}
+    series = {one.number[:2] for one in good + bad if one.number}
+    free = [one for one in own if one.compared and not one.side and one.key not in ends]
+    thirds = {one.kind for one in free if one.number[:2] not in series}
     for end, other in ((good, bad), (bad, good)):
         if end[0].kind in thirds and all(one.in_title for one in end) and not all(one.in_title for one in other):
             return "the title and the body name different versions"

@@ -105,6 +105,8 @@ class _Reader:
     written: date
     lines_left: int = _LINES_READ
     mentions_left: int = _MENTIONS_READ
+    known: set[str] = field(default_factory=set)
+    """What has been read as one of the project's versions so far."""
 
     def block(self, block: Block, lead: str, is_source: bool) -> Iterator[Mention]:
         """`lead` is the line before the block."""
@@ -148,7 +150,8 @@ class _Reader:
     def _find(self, words: list[str], expected: bool) -> dict[int, Mention]:
         if self.mentions_left <= 0:
             return {}
-        found = find_mentions(words[:_WORDS_A_SENTENCE], self.project, expected=expected)
+        found = find_mentions(words[:_WORDS_A_SENTENCE], self.project, self.known, expected=expected)
+        self.known.update(one.text for one in found.values() if not one.owner)
         self.mentions_left -= len(found)
         return found
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.triage.scripts import parse_python
 from runners.spec import Script
 
-_SPEED = re.compile(r"slow|\bperf|latenc|throughput|\bspeed|faster|longer|\d ?(?:ms|us|µs|sec\w*|s)\b|/s\b", re.I)
+_SPEED = re.compile(r"slow|latenc|throughput|\bspeed|faster|longer|\d ?(?:ms|us|µs|sec\w*|s)\b|/s\b", re.I)
 _MEMORY = re.compile(r"\bmemory\b(?! access| format)|\bram\b|\brss\b|\bleak", re.I)
 _FAILURE = re.compile(r"crash|error\b|exception|segfault|segmentation|traceback|\bfail|\bhang|\braises|abort", re.I)
 _RATE = re.compile(
@@ -80,9 +80,11 @@ def choose_measure(script: Script, title: str, text: str) -> Measuring:
 
 
 def _complaint(text: str) -> str | None:
-    """Whichever is spoken of first."""
+    """Whichever is spoken of first. "Performance" is said of memory too."""
     kinds = {"speed": _SPEED, "memory": _MEMORY, "failure": _FAILURE}
     found = [(match.start(), kind) for kind, pattern in kinds.items() if (match := pattern.search(text))]
+    if vague := re.search(r"\bperf", text, re.I):
+        found.append((vague.start(), "memory" if found and min(found)[1] == "memory" else "speed"))
     return min(found)[1] if found else None
 
 

@@ -101,7 +101,8 @@ def recognise(word: str, patterns: VersionPatterns) -> tuple[Kind, str] | None:
     for tag in ["{version}", *patterns.release_tags]:
         before, _, after = tag.lower().partition("{version}")
         if release := _RELEASE.fullmatch(word.removeprefix(before).removesuffix(after)):
-            return "release", re.sub(r"(\.0){1,2}$", "", release[1]) + (release[2] or "").lstrip(".-")
+            stage = re.sub(r"[.-]|lpha|eta", "", release[2] or "")
+            return "release", re.sub(r"(\.0){1,2}$", "", release[1]) + stage
     return None
 
 
@@ -123,8 +124,8 @@ def has_figure(words: list[str]) -> bool:
     )
 
 
-def find_mentions(words: list[str], project: Project, *, expected: bool = False) -> dict[int, Mention]:
-    """By position. `expected` is for a title or a labelled field, where a bare `2.1` is a version and no figure."""
+def find_mentions(words: list[str], project: Project, known: set[str], *, expected: bool = False) -> dict[int, Mention]:
+    """By position. A bare `2.1` is a version if it is `known` as one, or `expected`, as in a title or a field."""
     found: dict[int, Mention] = {}
     last = 0
     previous: Mention | None = None
@@ -139,6 +140,7 @@ def find_mentions(words: list[str], project: Project, *, expected: bool = False)
         joined = previous if at - last < _REACH and _CONNECTIVES.issuperset(words[last + 1 : at]) else None
         if _is_number(text):
             follows = previous and _same_major(previous, mention) and before[-1] in _CONNECTIVES
+            follows = follows or text in known or (joined and joined.named and _next_major(joined, mention))
             if _is_measured(after) or not (expected or follows or _is_announced(text, before, after, name, project)):
                 continue
         if mention.kind == "date" and _is_of_a_nightly([*before[-3:], *after[:1]], joined):
@@ -155,6 +157,10 @@ def _is_of_a_nightly(around: list[str], joined: Mention | None) -> bool:
 
 def _same_major(a: Mention, b: Mention) -> bool:
     return a.number[:1] == b.number[:1] != ()
+
+
+def _next_major(a: Mention, b: Mention) -> bool:
+    return bool(a.number) and b.number == (a.number[0] + 1, 0)
 
 
 def _inherited_owner(mention: Mention, previous: Mention, joined: bool, earlier: Iterable[Mention]) -> str | None:

@@ -85,7 +85,7 @@ def _pairs(words: list[str], found: dict[int, Mention], leads: dict[int, int], p
             backwards = second == "than" or (first, second) == ("to", "from")
             forwards = (
                 second in ("->", "vs")
-                or (second == "and" and (first == "between" or first.startswith("compar")))
+                or (second == "and" and (first == "between" or first.startswith("compar") or _is_difference(words, a)))
                 or (second == "to" and (first == "from" or leads[b] == a + 1) and not _is_span(words, a, b))
             )
             if forwards or backwards:
@@ -96,6 +96,12 @@ def _pairs(words: list[str], found: dict[int, Mention], leads: dict[int, int], p
                     return {}
                 sides[a], sides[b] = ("bad", "good") if backwards else ("good", "bad")
     return sides
+
+
+def _is_difference(words: list[str], first: int) -> bool:
+    """ "Different results in 1.0 and 1.1", with nothing else in the sentence that could be what differs."""
+    differs = any(word.startswith("differ") for word in words[max(0, first - _REACH) : first])
+    return differs and sum(word in ("and", "or", "vs", "than", "from", "to", "between") for word in words) == 1
 
 
 def _is_span(words: list[str], first: int, last: int) -> bool:
@@ -160,8 +166,8 @@ def _clause_side(clauses: list[tuple[list[str], list[int]]], index: int, previou
         return side
     if not NEGATIONS.isdisjoint(words):
         return _OPPOSITE[previous]  # "... but not in 2.1"
-    # "With 2.1, it is slow" and "the slow one (2.1)"
+    # "With 2.1, it is slow" and "the slow one (2.1)", but not "2.1 takes an hour (the old one took a minute)"
     for neighbour, places in [*clauses[index + 1 : index + 2], *clauses[max(0, index - 1) : index]]:
-        if not places and (side := cue(neighbour)):
+        if not places and (side := cue(neighbour)) and not (len(words) > 3 and HINTS_GOOD.intersection(neighbour)):
             return side
     return None

@@ -8,13 +8,13 @@ def _words(text: str) -> frozenset[str]:
 GOOD = _words("""
     good fine ok okay work works worked working fast faster quick quicker pass passes passed passing correct correctly
     succeeds succeeded success successful successfully healthy normal normally well behaved better best unaffected
-    baseline green fixes fixed resolves solves disappears
+    baseline green fixes fixed resolves solves disappears instant instantly perfectly smoothly
 """)
 BAD = _words("""
     bad slow slower slowly slowed slows slowdown broken broke breaks fail fails failed failing crash crashes crashed
     crashing hang hangs segfault segfaults wrong incorrect worse regressed regresses degraded dropped drops affected
     affects throws raises errors occurs occur happens happen reproduce reproduces reproduced reproducible repro appears
-    appear appeared introduced started began leaks longer sluggish red oom nan nans
+    appear appeared introduced started began leaks longer sluggish red oom nan nans forever freezes stalls stuck
 """)
 # These decide only where none of the above does: "the bug is fixed in 2.1".
 HINTS_GOOD = _words("previously previous earlier old older formerly")

@@ -119,6 +119,14 @@ CLEAR = {
     "greater than": ("It is slow with torch > 2.0.1.\n\ntorch 2.1.0 takes 9 ms.", "2.0.1", "2.1.0"),
     "after is no end": ("It got slow after 2.1.0. 2.0.0 is fine. 2.2.0 is slow.", "2.0.0", "2.2.0"),
     "pre-releases": ("Fine in 2.0.0 and 2.1.0b1. Slow in 2.1.0rc2 and 2.1.0.", "2.1.0b1", "2.1.0rc2"),
+    "a difference": ("I get different sums with 2.0.0 and 2.1.0.", "2.0.0", "2.1.0"),
+    "the next major": ("Something changed between torch 1.13 and 2.0.", "1.13", "2.0"),
+    "a number known as a version": (
+        "We are currently on 2.1. With 2.2 it is slow. It is worse than 2.1.",
+        "2.1",
+        "2.2",
+    ),
+    "two spellings of an alpha": ("2.1.0a2 is slow. 2.1.0-alpha.2 hangs. 2.1.0a1 is fine.", "2.1.0a1", "2.1.0-alpha.2"),
     "then for than": ("2.1.0 is slower then 2.0.0", "2.0.0", "2.1.0"),
     "template comment": ("<!-- Such as:\n\nGood: 1.0.0\nBad: 1.1.0\n-->\nGood: 2.0.0\nBad: 2.1.0", "2.0.0", "2.1.0"),
 }
@@ -170,6 +178,8 @@ def test_only_the_good_end_leaves_the_environment_as_a_hint():
         ("2.2.0 is slower than 2.0.0. 2.1.0 is broken because of #12.", Range(("2.0.0",), ("2.2.0", "2.1.0"))),
         ("deepspeed 0.9.0 is slower than 0.8.0", Range()),
         ("What I tried\n2.1.0\n2.2.0", Range(unplaced=("2.1.0", "2.2.0"))),
+        ("I get different sums on CPU and GPU with 2.0.0 and 2.1.0.", Range(unplaced=("2.0.0", "2.1.0"))),
+        ("2.1.0 needs an hour (the previous one needed a minute)", Range(unplaced=("2.1.0",))),
         (DUMP, Range()),
     ],
 )
@@ -198,6 +208,11 @@ def test_ends_that_the_rest_of_the_issue_speaks_against_are_only_candidates(titl
     assert doubt in found.doubt
     good, bad = found.unplaced
     assert read(f"{body}\n\nGood: {good}\nBad: {bad}", title).range.doubt == ""
+
+
+def test_a_later_patch_in_the_body_does_not_contradict_the_title():
+    found = read("I compared 2.1.2 closely against 2.0.1.", "2.1.0 is slower than 2.0.1")
+    assert found.range == Range(("2.0.1",), ("2.1.0",))
 
 
 def test_the_project_s_name_settles_whose_versions_they_are():

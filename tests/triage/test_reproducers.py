@@ -190,3 +190,11 @@ def test_the_form_can_name_a_benchmark():
 def test_output_that_looks_like_an_expression_does_not_continue_the_script():
     script = "from math import sin\nx = sin(1)\n"
     assert texts(fenced(script, "") + fenced("2*sin(x) + x", "")) == [script]
+
+
+@pytest.mark.parametrize(
+    ("title", "measure"), [("Performance: memory doubled", "memory"), ("Performance fell", "time")]
+)
+def test_performance_is_speed_unless_it_is_memory(title, measure):
+    (reproducer,) = read(fenced("import lib\nlib.run()"), title).reproducers
+    assert reproducer.measuring.measure == measure
