@@ -2,7 +2,7 @@
 
 python -m benchmarks.intake [--deliveries 3000] [--rounds 3]
 
-Each delivery is a new, signed `/bisect` comment, which costs the server a row and two jobs. Its workers run meanwhile.
+Each delivery is a new, signed `/bisect` comment, which costs the server a row and a job. Its workers run meanwhile.
 """
 
 import argparse

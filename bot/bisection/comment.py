@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 _COMMAND = re.compile(r"\s*/bisect(?!\S)", re.IGNORECASE)
+_OPENING = re.compile(r"/bisect( [^\r\n]*)?(\r?\n(\r?\n|```\w*\r?\n|\Z)|\Z)")
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code)\b", re.IGNORECASE)
 # Links and emphasis cannot hide a command, and they are the rules that odd input makes slow.
 _MARKDOWN = MarkdownIt("zero", {"html": True}).enable(
@@ -26,6 +27,11 @@ class Comment:
     """What follows `/bisect`, for each line that starts with it outside any quote, list or code."""
     blocks: list[Block]
     """Fenced blocks outside any quote."""
+
+
+def has_command(body: str) -> bool:
+    """Most commands open their comment, in a paragraph of their own, and the webhook need not parse those."""
+    return bool(_OPENING.match(body) or read_comment(body).commands)
 
 
 def read_comment(body: str) -> Comment:

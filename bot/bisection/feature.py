@@ -3,9 +3,10 @@
 import contextlib
 
 from bot.bisection import leases, publish, requests, verdict_label
-from bot.bisection.comment import read_comment
+from bot.bisection.comment import has_command
 from bot.context import Context
 from bot.github.errors import Refused
+from bot.storage import jobs
 from bot.storage.jobs import Job, NewJob
 from bot.work.feature import Feature, Payload
 
@@ -21,14 +22,19 @@ def _commented(payload: Payload) -> list[NewJob]:
     user, body = comment["user"], comment["body"] or ""
     if not user or user.get("type") == "Bot" or user["login"].endswith("[bot]"):
         return []
-    if len(body) > _BODY_LIMIT or not read_comment(body).commands:
+    if len(body) > _BODY_LIMIT or not has_command(body):
         return []
     issue = int(payload["issue"]["number"])
     command = {"issue": issue, "comment": int(comment["id"]), "login": user["login"], "body": body}
-    return [
-        NewJob("bisection.react", f"comment:{command['comment']}", {"comment": command["comment"]}),
-        NewJob("bisection.command", f"issue:{int(payload['repository']['id'])}:{issue}", command),
-    ]
+    return [NewJob("bisection.command", f"issue:{int(payload['repository']['id'])}:{issue}", command)]
+
+
+async def _command(context: Context, job: Job) -> None:
+    if job.attempts == 1:  # the reaction is a job of its own, so that it cannot hold the command up
+        comment = job.payload["comment"]
+        async with context.db.begin() as conn:
+            await jobs.add(conn, NewJob("bisection.react", f"comment:{comment}", {"comment": comment}, job.repo))
+    await requests.handle_command(context, job)
 
 
 async def _react(context: Context, job: Job) -> None:
@@ -42,7 +48,7 @@ FEATURE = Feature(
     events={"issue_comment": _commented},
     jobs={
         "bisection.react": _react,
-        "bisection.command": requests.handle_command,
+        "bisection.command": _command,
         "bisection.requeue": leases.requeue_lost,
         leases.SHOW_PLAN: publish.show_plan,
         leases.SHOW_RESULT: publish.show_result,

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
@@ -95,7 +95,7 @@ async def add_delivered(conn: Connection, jobs: Sequence[tuple[str | None, NewJo
             "kind": job.kind,
             "lane": job.lane,
             "payload": job.payload,
-            "repo": asdict(job.repo) if job.repo else None,
+            "repo": vars(job.repo) if job.repo else None,
             "installation_id": job.repo.installation_id if job.repo else job.installation_id,
             "delivery": delivery,
             "state": "waiting",

@@ -55,7 +55,7 @@ async def serve(settings: Settings) -> None:
 def _application(context: Context, workers: Workers) -> web.Application:
     metrics = Metrics(context)
     app = web.Application(client_max_size=BODY_LIMIT + 1, middlewares=[metrics.middleware(), _database_outage])
-    webhook = Webhook(context.settings.webhook_secret, context.db, FEATURES, workers.wake)
+    webhook = Webhook(context.settings.webhook_secret, context.db, FEATURES, workers.delivered)
     app.add_routes([web.post("/webhook", webhook.receive), web.get("/healthz", _healthy)])
     app.add_routes(RunnerApi(context).routes())
     app.add_routes(Pages(context, metrics, workers.wake).routes())

@@ -1,10 +1,9 @@
 """`POST /webhook`: check, store, answer. The work comes later."""
 
 import asyncio
-import dataclasses
-import hashlib
 import hmac
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import gidgethub
@@ -15,6 +14,7 @@ from bot import logs
 from bot.storage import deliveries
 from bot.storage.database import Database
 from bot.storage.deliveries import Delivery
+from bot.storage.jobs import NewJob
 from bot.storage.repositories import Repo
 from bot.work.feature import Feature
 
@@ -23,10 +23,13 @@ log = logging.getLogger(__name__)
 BODY_LIMIT = 25 * 2**20
 """GitHub sends nothing larger."""
 _BATCH_LIMIT = 200
+_HEADERS = ("content-type", "x-github-event", "x-github-delivery")
 
 
 class Webhook:
-    def __init__(self, secret: str, db: Database, features: Sequence[Feature], on_stored: Callable[[], None]) -> None:
+    def __init__(
+        self, secret: str, db: Database, features: Sequence[Feature], on_stored: Callable[[int], None]
+    ) -> None:
         self._secret = secret
         self._db = db
         self._features = features
@@ -39,21 +42,18 @@ class Webhook:
             raise web.HTTPRequestEntityTooLarge(BODY_LIMIT, request.content_length or 0)
         body = await request.read()
         # Checked here, because gidgethub would fall back to SHA-1 when this header is left out.
-        expected = "sha256=" + hmac.new(self._secret.encode(), body, hashlib.sha256).hexdigest()
+        expected = "sha256=" + hmac.digest(self._secret.encode(), body, "sha256").hex()
         if not hmac.compare_digest(
             expected.encode(), request.headers.get("X-Hub-Signature-256", "").encode(errors="replace")
         ):
             raise web.HTTPUnauthorized(text="X-Hub-Signature-256 is missing or does not match WEBHOOK_SECRET")
         try:
-            delivery = self._route(Event.from_http(request.headers, body, secret=self._secret))
+            delivery = self._route(Event.from_http({name: request.headers[name] for name in _HEADERS}, body))
         except (gidgethub.BadRequest, LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise web.HTTPBadRequest(text=f"not a webhook delivery: {error!r}") from None
         if not delivery.jobs:
             return web.Response(status=204)
-        new = await self._store(delivery)
-        with logs.tagged(delivery=delivery.guid):
-            log.info("%s %s", delivery.event, "stored" if new else "seen before")
-        return web.Response(status=202 if new else 200)
+        return web.Response(status=202 if await self._store(delivery) else 200)
 
     def _route(self, event: Event) -> Delivery:
         if not isinstance(event.data, dict):
@@ -67,7 +67,7 @@ class Webhook:
             return Delivery(event.delivery_id, event.event, None, [])
         installation = int(event.data["installation"]["id"])
         repo = Repo.from_github(event.data["repository"], installation) if event.data.get("repository") else None
-        work = [dataclasses.replace(job, repo=job.repo or repo, installation_id=installation) for job in work]
+        work = [NewJob(job.kind, job.lane, job.payload, job.repo or repo, installation, job.delay) for job in work]
         is_comment = event.event == "issue_comment" and event.data["action"] == "created"
         subject = f"comment:{int(event.data['comment']['id'])}" if is_comment else None
         return Delivery(event.delivery_id, event.event, subject, work)
@@ -90,6 +90,11 @@ class Webhook:
                 for _, stored in batch:
                     stored.set_exception(error)
             else:
-                for (_, stored), new in zip(batch, outcomes, strict=True):
+                guids = defaultdict(list)
+                for (delivery, stored), new in zip(batch, outcomes, strict=True):
                     stored.set_result(new)
-                self._on_stored()
+                    guids[f"{delivery.event} {'stored' if new else 'seen before'}"].append(delivery.guid)
+                for message, alike in guids.items():
+                    with logs.tagged(delivery=" ".join(alike)):
+                        log.info("%s", message)
+                self._on_stored(len(batch))

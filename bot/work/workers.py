@@ -24,6 +24,7 @@ _AT_ONCE = 12
 _AT_ONCE_FOR_AN_INSTALLATION = 4
 """So that an installation which GitHub is slowing down cannot fill every place."""
 _POLL_SECONDS = 0.25
+_BURST = 8
 _FAILURES_TO_PARK = 5
 _PATIENCE_SECONDS = 24 * 3600
 """For how long a job waits for GitHub before it is parked."""
@@ -40,6 +41,7 @@ class Workers:
         self._running: dict[asyncio.Task[None], Job] = {}
         self._wake = asyncio.Event()
         self._stopping = False
+        self._give_way_until = 0.0
 
     async def __aenter__(self) -> None:
         async with self._db.begin() as conn:
@@ -61,8 +63,16 @@ class Workers:
     def wake(self) -> None:
         self._wake.set()
 
+    def delivered(self, count: int) -> None:
+        """So many deliveries were stored at once. In a burst they come first: GitHub waits ten seconds, a job a day."""
+        if count >= _BURST:
+            self._give_way_until = time.monotonic() + _POLL_SECONDS
+        self.wake()
+
     async def _dispatch(self) -> None:
         while not self._stopping:
+            if time.monotonic() < self._give_way_until:
+                await asyncio.sleep(_POLL_SECONDS)
             self._wake.clear()
             if len(self._running) < _AT_ONCE and (job := await self._claim()):
                 task = asyncio.create_task(self._run(job))
