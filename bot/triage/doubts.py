@@ -19,6 +19,7 @@ def unless_doubted(found: Range, mentions: list[Mention], evidence: Evidence) ->
     doubt = (
         _of_order(good[0], bad[0])
         or _of_kind(good, bad)
+        or _of_bound(good)
         or _of_owner(good + bad, mentions, evidence)
         or _of_title(good, bad, own)
     )
@@ -46,8 +47,15 @@ def _of_kind(good: list[Mention], bad: list[Mention]) -> str:
     return ""
 
 
+def _of_bound(good: list[Mention]) -> str:
+    bounds = {one.bound for one in good if one.side == "good"}
+    unsure = good[0].kind == "release" and bounds and bounds <= {"until", "till"}
+    return "a version that it worked until may be the first bad one" if unsure else ""
+
+
 def _of_owner(ends: list[Mention], mentions: list[Mention], evidence: Evidence) -> str:
     """Releases that never stand beside the project's name are its own only if nothing points elsewhere."""
+    ends = [one for one in ends if one.kind != "branch"]
     if any(one.named or one.kind != "release" for one in ends):
         return ""
     series = {one.number[:2] for one in ends}

@@ -26,6 +26,7 @@ _LINES_READ = 1500
 _MENTIONS_READ = 500
 _WORDS_A_SENTENCE = 300
 _WORTH_READING = re.compile(r"\d[./_-]\d|[0-9a-f]{7}|\d\d?(st|nd|rd|th)? [jfmasond]|[a-z]{3}\.? \d", re.IGNORECASE)
+_NAMES_BRANCH = re.compile(r"\b(main|master)\b", re.IGNORECASE)
 _ENVIRONMENT_HEADING = re.compile(
     r"^\W*(\w+ ){0,2}(versions?|environment|env|system|platform)( info\w*| details)?\W*$", re.IGNORECASE
 )
@@ -48,8 +49,15 @@ class Evidence:
     mentions: list[Mention] = field(default_factory=list)
     installed: list[Mention] = field(default_factory=list)
     """What the reporter's environment has, which the issue calls neither good nor bad."""
+    reported: list[Mention] = field(default_factory=list)
+    """Those of them that the reporter gave as the project's version, in a template's field and not in a dump."""
+    branches: list[Mention] = field(default_factory=list)
+    """Where a sentence speaks of `main` or `master`."""
     about_another: bool = False
     """The title names another library, and not the project."""
+
+    def add(self, mention: Mention) -> None:
+        (self.branches if mention.kind == "branch" else self.mentions).append(mention)
 
 
 def is_environment_dump(text: str) -> bool:
@@ -59,7 +67,9 @@ def is_environment_dump(text: str) -> bool:
 def gather(title: str, blocks: list[Block], sources: set[Code], project: Project, written: date) -> Evidence:
     """`sources` are the blocks that hold only Python code. Just their comments are read."""
     reader = _Reader(project, written)
-    evidence = Evidence([replace(one, in_title=True) for one in reader.line(title, expected=True)])
+    evidence = Evidence()
+    for mention in reader.line(title, expected=True):
+        evidence.add(replace(mention, in_title=True))
     words = re.findall(r"[a-z][a-z_-]*", title.lower())
     evidence.about_another = not LIBRARIES.isdisjoint(words) and not any(map(project.is_called, words))
     titled = _titled_owners(evidence.mentions)
@@ -72,8 +82,10 @@ def gather(title: str, blocks: list[Block], sources: set[Code], project: Project
         for mention in found:
             if (dump and not mention.labelled) or (apart and not mention.side):
                 evidence.installed += [mention] if not dump or _is_installed(mention, text, project) else []
+                if not dump and not mention.owner and (mention.named or _asks_our_version(block.heading, project)):
+                    evidence.reported.append(mention)
             else:
-                evidence.mentions.append(replace(mention, owner=mention.owner or titled.get(mention.key)))
+                evidence.add(replace(mention, owner=mention.owner or titled.get(mention.key)))
         lead = text.rpartition("\n")[2][-200:] if isinstance(block, Paragraph) else ""
     return evidence
 
@@ -82,6 +94,11 @@ def _titled_owners(title: list[Mention]) -> dict[str, str | None]:
     """Two versions that the title gives to another package stay its own: a fork's users call it by our name, too."""
     theirs = len(title) == 2 and title[0].owner == title[1].owner
     return {one.key: one.owner for one in title} if theirs else {}
+
+
+def _asks_our_version(heading: str, project: Project) -> bool:
+    """ "Version" or "Gizmo version", but not "Python version" or "Environment"."""
+    return all(word in REVISIONS or project.is_called(word) for word in re.findall(r"[\w-]+", heading.lower()))
 
 
 def _is_installed(mention: Mention, dump: str, project: Project) -> bool:
@@ -142,7 +159,11 @@ class _Reader:
         return found
 
     def _may_read(self, text: str) -> bool:
-        if self.lines_left <= 0 or not _WORTH_READING.search(text):
+        if (
+            self.lines_left <= 0
+            or text.startswith("[ ]")
+            or not (_WORTH_READING.search(text) or _NAMES_BRANCH.search(text))
+        ):
             return False
         self.lines_left -= 1
         return True
@@ -179,7 +200,7 @@ class _Reader:
 
     def _value(self, label: _Label, value: str) -> list[Mention]:
         words = next(iter(sentences(value[:1000], self.written)), []) if self._may_read(value) else []
-        found = self._find(words, label.names_revision)
+        found = {at: one for at, one in self._find(words, label.names_revision).items() if one.kind != "branch"}
         if not found or min(found) > 3:
             return []
         return [
@@ -206,7 +227,7 @@ class _Reader:
         return found
 
     def _is_plainly_ours(self, mention: Mention, line: str) -> bool:
-        if mention.owner:
+        if mention.owner or mention.kind == "branch":
             return False
         if not mention.number:
             return mention.kind == "nightly" or bool(re.search(r"\b(commit|checkout)\b", line[:200], re.IGNORECASE))

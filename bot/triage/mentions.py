@@ -8,11 +8,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
-from bot.triage.vocabulary import FILLERS, OTHER_SOFTWARE, REVISIONS, UNITS, is_plain
+from bot.triage.vocabulary import BRANCHES, FILLERS, OTHER_SOFTWARE, REVISIONS, UNITS, is_plain
 from runners.history.versions import VersionPatterns, nightly_day, source_sha
 
 Side = Literal["good", "bad"]
-Kind = Literal["commit", "nightly", "release", "date"]
+Kind = Literal["commit", "nightly", "release", "date", "branch"]
 
 _SHA = re.compile(r"(?!d20\d{6}$)[0-9a-f]{7,40}")  # `d20240816` is the date in a version of setuptools-scm
 _RELEASE = re.compile(r"v?(\d{1,4}(?:\.\d{1,4}){1,3})([.-]?(?:a|b|rc|alpha|beta|post|dev)\.?\d{0,9})?(\+[\w.]+)?")
@@ -66,9 +66,9 @@ class Mention:
     compared: bool = False
     """It is set against something: another version, a timing, a program's output."""
     hedged: bool = False
-    """Its sentence is unsure, or calls it the last or the first, so that another on its side is a rival."""
-    bound: bool = False
-    """It follows "after", which is said both of the first bad version and of the last good one."""
+    """Its sentence is unsure of it."""
+    bound: str = ""
+    """The "after", "since" or "until" before it. Each is said of the first bad version and of the last good one."""
     in_title: bool = False
 
     @property
@@ -78,12 +78,17 @@ class Mention:
         return tuple(map(int, match[1].split("."))) if match else ()
 
     @property
+    def is_development(self) -> bool:
+        """A nightly or a source build, which comes before the release whose number it bears."""
+        return self.kind in ("nightly", "commit") and bool(self.number)
+
+    @property
     def rank(self) -> tuple[int, ...] | None:
         """Orders mentions of one kind, where the text alone can."""
         if self.kind == "release":
             stage = _STAGE.fullmatch(self.key) if self.number else None
             return (*(*self.number, 0, 0)[:4], _STAGES.index(stage[1]), int(stage[2] or 0)) if stage else None
-        return None if self.kind == "commit" or "/" in self.key else (int(re.sub(r"\D", "", self.key)),)
+        return None if self.kind in ("commit", "branch") or "/" in self.key else (int(re.sub(r"\D", "", self.key)),)
 
 
 def recognise(word: str, patterns: VersionPatterns) -> tuple[Kind, str] | None:
@@ -131,14 +136,17 @@ def find_mentions(words: list[str], project: Project, known: set[str], *, expect
     previous: Mention | None = None
     for at, word in enumerate(words):
         repo, _, text = word.rpartition("@")
-        if not (shape := recognise(text, project.patterns)):
+        shape: tuple[Kind, str] | None = ("branch", word) if word in BRANCHES else recognise(text, project.patterns)
+        if not shape:
             continue
         before, after = words[max(0, at - _REACH) : at], words[at + 1 : at + 4]
+        if word in BRANCHES and not _is_branch(before, after):
+            continue
         name = repo or _name_before(before, project, shape[0])
         named = bool(name and project.is_called(name))
         mention = Mention(text, *shape, owner=None if named else name, named=named)
         joined = previous if at - last < _REACH and _CONNECTIVES.issuperset(words[last + 1 : at]) else None
-        if _is_number(text):
+        if _is_number(text) and word not in BRANCHES:
             follows = previous and _same_major(previous, mention) and before[-1] in _CONNECTIVES
             follows = follows or text in known or (joined and joined.named and _next_major(joined, mention))
             if _is_measured(after) or not (expected or follows or _is_announced(text, before, after, name, project)):
@@ -149,6 +157,13 @@ def find_mentions(words: list[str], project: Project, known: set[str], *, expect
             mention = replace(mention, owner=_inherited_owner(mention, previous, bool(joined), found.values()))
         found[at], last, previous = mention, at, mention
     return found
+
+
+def _is_branch(before: list[str], after: list[str]) -> bool:
+    """Not "the main thread", nor a traceback's "line 3, in main"."""
+    if after[:1] == ["branch"]:
+        return True
+    return "line" not in before and before[-1:] != ["the"] and after[:1] != ["("] and all(map(is_plain, after[:1]))
 
 
 def _is_of_a_nightly(around: list[str], joined: Mention | None) -> bool:

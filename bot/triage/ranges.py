@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from bot.triage.mentions import Kind, Mention, Side
 
-_PRECISION: tuple[Kind, ...] = ("commit", "nightly", "release", "date")
+_PRECISION: tuple[Kind, ...] = ("commit", "nightly", "release", "date", "branch")
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,13 @@ def is_sha(spelling: str) -> bool:
 
 def choose_range(mentions: list[Mention]) -> Range:
     """Labels come before sentences, and commits before versions. Readings of equal standing are all kept."""
-    mentions = _one_spelling_each(mentions)
+    mentions = _with_title_placed(_without_overruled_bounds(_one_spelling_each(mentions)))
     good, bad = _without_contradictions(*_ends(mentions))
     placed = {one.key for one in mentions if one.side}
     free = [one for one in mentions if one.key not in placed and (one.kind != "date" or one.compared)]
     if not (good and bad):
         good, bad = _complete(good, bad, free)
-    else:
-        good, bad = _narrowest(good, bad)
+    good, bad = _narrowest(good, bad)
     if good and bad:
         return Range(_texts(good), _texts(bad))
     return Range(_texts(good), _texts(bad), _texts(free))
@@ -110,6 +110,23 @@ def _one_spelling_each(mentions: list[Mention]) -> list[Mention]:
     return spelled
 
 
+def _without_overruled_bounds(mentions: list[Mention]) -> list[Mention]:
+    """ "Slow since 2.0" gives way to "2.0 is fine", and "fine until 2.1" to "2.1 is slow"."""
+    sure = {one.key for one in mentions if one.side and not one.bound}
+    return [one for one in mentions if not (one.bound and one.key in sure)]
+
+
+def _with_title_placed(mentions: list[Mention]) -> list[Mention]:
+    """With no other called bad, the one version that the title gives the project is the one complained of."""
+    titled = {one.key for one in mentions if one.in_title}
+    if len(titled) != 1 or any(one.side == "bad" or (one.side and one.key in titled) for one in mentions):
+        return mentions
+    newest = all(may_precede(a, b) or a.key == b.key for a in mentions for b in mentions if b.in_title)
+    return [
+        replace(one, side="bad") if newest and one.in_title and one.named and one.number else one for one in mentions
+    ]
+
+
 def _ends(mentions: list[Mention]) -> tuple[list[Mention], list[Mention]]:
     def called(side: Side) -> list[Mention]:
         said = [one for one in mentions if one.side == side]
@@ -128,7 +145,7 @@ def _ends(mentions: list[Mention]) -> tuple[list[Mention], list[Mention]]:
 def _without_bounds(bad: list[Mention]) -> list[Mention]:
     """ "Slow after 2.1" leaves open whether 2.1 is slow, so a release that surely is comes first."""
     sure = any(one.kind == "release" and not one.bound for one in bad)
-    return [one for one in bad if not (sure and one.bound and one.kind == "release")]
+    return [one for one in bad if not (sure and one.bound == "after" and one.kind == "release")]
 
 
 def _rivals(good: list[Mention], bad: list[Mention], mentions: list[Mention]) -> list[Mention]:
@@ -172,11 +189,26 @@ def _without_dates(mentions: list[Mention]) -> list[Mention]:
 
 def _narrowest(good: list[Mention], bad: list[Mention]) -> tuple[list[Mention], list[Mention]]:
     """ "Fine in 1.0 and 1.1, slow in 1.2 and 1.3" has one reading."""
-    doubted = any(len(_texts(side)) > 1 and any(one.hedged or one.labelled for one in side) for side in (good, bad))
-    if doubted or not _comparable(good + bad):
-        return good, bad
-    last, first = max(good, key=_rank), min(bad, key=_rank)
-    return ([last], [first]) if _rank(last) < _rank(first) else (good, bad)
+    last, first = _outermost(good, max), _outermost(bad, min)
+    return (last, first) if all(may_precede(a, b) for a in last for b in first) else (good, bad)
+
+
+def _outermost(side: list[Mention], pick: Callable[..., Mention]) -> list[Mention]:
+    """The newest or oldest that is surely on this side. All, where they are rivals or have no order."""
+    sure = [one for one in side if not one.hedged]
+    if not sure or any(one.labelled for one in side):
+        return side
+    if _comparable(sure):
+        return [pick(sure, key=_rank)]
+    if not all(one.number for one in sure):
+        return side
+    outer = _stage(pick(sure, key=_stage))
+    return [one for one in sure if _stage(one) == outer]
+
+
+def _stage(mention: Mention) -> tuple[int, ...]:
+    """Orders releases, nightlies and source builds by the version that they bear."""
+    return (*(*mention.number, 0)[:3], not mention.is_development)
 
 
 def _rank(mention: Mention) -> tuple[int, ...]:
@@ -188,6 +220,8 @@ def _complete(good: list[Mention], bad: list[Mention], free: list[Mention]) -> t
     free = _without_dates(free)
     compared = list({one.key: one for one in free if one.compared}.values())
     if not good and not bad:
+        versions = [one for one in compared if not is_bare_sha(one)]
+        compared = versions if len(versions) == 2 else compared
         if len(compared) != 2:
             return good, bad
         first, second = compared
@@ -204,7 +238,7 @@ def _complete(good: list[Mention], bad: list[Mention], free: list[Mention]) -> t
     if len(candidates) != 1 or any(is_bare_sha(one) != is_bare_sha(candidates[0]) for one in good + bad):
         return good, bad
     ends = (good, candidates) if good else (candidates, bad)
-    return _narrowest(*ends) if all(may_precede(a, b) for a in ends[0] for b in ends[1]) else (good, bad)
+    return ends if all(may_precede(a, b) for a in ends[0] for b in ends[1]) else (good, bad)
 
 
 def is_bare_sha(mention: Mention) -> bool:

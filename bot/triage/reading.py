@@ -8,6 +8,7 @@ from itertools import pairwise
 from bot.triage.document import Block, Code, Paragraph, Table, blocks
 from bot.triage.doubts import unless_doubted
 from bot.triage.evidence import gather, is_environment_dump
+from bot.triage.implied import with_implied_bad_end
 from bot.triage.measures import Measuring, choose_measure
 from bot.triage.mentions import Project
 from bot.triage.ranges import Range, foreign_ranges, own_range, with_owners
@@ -57,7 +58,7 @@ def read_issue(title: str, body: str, project: Project, written: date) -> Readin
     scripts = {candidate.block for candidate in candidates}
     sources = {one.block for one in candidates if one.is_plain_python}
     evidence = gather(title, parts, sources, project, written)
-    mentions = with_owners(evidence.mentions, evidence.installed)
+    mentions = with_implied_bad_end(with_owners(evidence.mentions, evidence.installed), evidence)
     text = _prose(parts, scripts)
     chosen = _likeliest(candidates + _continued(code, candidates))
     reproducers = [

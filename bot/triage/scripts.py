@@ -19,8 +19,10 @@ _RUNS = re.compile(rf"{_ASSIGNMENTS}(?:python[\d.]*|pytest|torchrun|bash|sh|make
 _COMMAND = re.compile(r"[A-Za-z_]\w*=\S|[a-z./][\w./+-]*(?: +(?![ :=]|[\d.]+ ?[a-z]{0,2}$)|$)")
 _SETUP = re.compile(
     r"(?:sudo +)?(?:python[\d.]* +(?:-m +(?:pip|venv)|setup\.py|\S*collect_env)|pip3?|uv +(?:pip|venv)|conda|mamba|apt"
-    r"|apt-get|brew|git|cd|export|source|docker|wget|curl|mkdir|set|nvidia-smi)\b|[A-Za-z_]\w*=\S*$"
+    r"|apt-get|brew|git|cd|export|source|docker|wget|curl|mkdir|set|nvidia-smi|uname|lscpu|lsb_release|which|rpm|dpkg|ls|cat|nvcc)\b"
+    r"|[A-Za-z_]\w*=\S*$"
 )
+_ASKS_VERSION = re.compile(r"(?: --version| -V| --help| version)$|__version__|show_(?:versions|config)|collect_env")
 _FIXES_VERSION = re.compile(r"\b(?:install\b[^\n]{0,200}==|git +(?:checkout|switch|clone)\b)")
 _NOTEBOOK = re.compile(r"^(?:In \[\d+\]: |%%?(?:time|memit|prun))", re.MULTILINE)
 _OUTPUT = re.compile(r"^(?:[A-Za-z][\w .()-]{0,40}: |\d+[.:]\d|Traceback |[=-]{5})", re.MULTILINE)
@@ -81,20 +83,33 @@ def _as_python(text: str, block: Code) -> Candidate | None:
     if not imports and block.language not in _PYTHON:
         return None
     try:
-        nodes = list(ast.walk(parse_python(text)))
+        module = parse_python(text)
     except SyntaxError as error:
         flaw = f"is not valid Python at line {error.lineno or 1}"
         return Candidate(script, block, flaw) if imports and not text.startswith("Traceback") else None
+    work = [step for step in module.body if not isinstance(step, ast.Import | ast.ImportFrom)]
+    lines = text.split("\n")
+    if work and all(isinstance(step, ast.Expr) and _ASKS_VERSION.search(lines[step.lineno - 1]) for step in work):
+        return None
+    nodes = list(ast.walk(module))
     if not any(isinstance(node, ast.Call | ast.Assert | ast.Raise | ast.Import | ast.ImportFrom) for node in nodes):
         return None
     undefined = _undefined(nodes)
     if imports or not undefined:
-        return Candidate(script, block, undefined=undefined)
+        idle = bool(work) and all(map(_is_idle_definition, work))
+        return Candidate(script, block, "defines functions or classes, and calls none" if idle else "", undefined)
     # `tensor([1., 2.])` is valid Python too, but output assigns and defines nothing.
     if any(isinstance(node, ast.Assign | ast.FunctionDef | ast.For | ast.With) for node in nodes):
         flaw = f"uses {', '.join(undefined[:3])} without defining or importing it"
         return Candidate(script, block, flaw, undefined)
     return None
+
+
+def _is_idle_definition(step: ast.stmt) -> bool:
+    """A decorator or a base class may do the very work that is meant. A test's does not run the test."""
+    if isinstance(step, ast.FunctionDef | ast.AsyncFunctionDef):
+        return not step.decorator_list or step.name.startswith("test")
+    return isinstance(step, ast.ClassDef) and not (step.decorator_list or step.bases or step.keywords)
 
 
 def _undefined(nodes: list[ast.AST]) -> tuple[str, ...]:
@@ -115,7 +130,7 @@ def _as_shell(text: str, block: Code) -> Candidate | None:
     typed = _typed(text, ("$ ",))
     lines = [line.strip() for line in typed.replace("\\\n", " ").split("\n")]
     steps = [step.strip() for line in lines if not line.startswith("#") for step in line.split("&&") if step.strip()]
-    work = [step for step in steps if not _SETUP.match(step)]
+    work = [step for step in steps if not (_SETUP.match(step) or _ASKS_VERSION.search(step))]
     if not work or not _COMMAND.match(work[0]) or (block.language in _UNNAMED and not _RUNS.match(work[0])):
         return None
     if len(work) == 1 and re.fullmatch(r"[\w.-]+ +v?[\d.]+\S*", work[0]):

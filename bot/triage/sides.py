@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from bot.triage.mentions import Mention, Project, Side, has_figure
 from bot.triage.vocabulary import (
+    ASIDES,
     BAD,
     CLAUSE_ENDS,
     FILLERS,
@@ -14,6 +15,9 @@ from bot.triage.vocabulary import (
     HINTS_GOOD,
     LISTING,
     NEGATIONS,
+    OUTCOMES,
+    PAST_OUTCOMES,
+    REMEDIES,
 )
 
 _OPPOSITE: dict[Side | None, Side | None] = {"good": "bad", "bad": "good", None: None}
@@ -21,6 +25,7 @@ _BACKWARDS = ("downgrad", "revert", "roll", "back", "pin")
 _FORWARDS = ("upgrad", "updat", "migrat", "bump", "mov", "switch")
 _COMPARISONS = ("compar", "differ", "regress", "speed", "perf")
 _UNTESTED = frozenset(["tried", "tested", "checked", "try", "test", "check", "know"])
+_BOUNDS = ("after", "since", "until", "till")
 _REACH = 8
 
 
@@ -29,7 +34,7 @@ def with_sides(words: list[str], found: dict[int, Mention], project: Project) ->
     leads = {at: _lead(words, at, project) for at in found}
     paired = _pairs(words, found, leads, project)
     clauses = _clauses(words, found, project)
-    hedged = not HEDGES.isdisjoint(words)
+    hedged = _is_hedged(words, found)
     measured, overall = has_figure(words), cue(words)
     judged = any(word in GOOD or word in BAD or word.startswith(_COMPARISONS) for word in words)
     own = sum(mention.owner is None for mention in found.values())
@@ -38,16 +43,18 @@ def with_sides(words: list[str], found: dict[int, Mention], project: Project) ->
     for index, (clause, places) in enumerate(clauses):
         if not places or (not NEGATIONS.isdisjoint(clause) and not _UNTESTED.isdisjoint(clause) and not cue(clause)):
             continue
-        side = _clause_side(clauses, index, previous)
+        side = _clause_side(clauses, index, previous, bracketed=words[places[0] - 1] == "(")
         mine = [at for at in places if found[at].owner is None]
+        mine = [at for at in mine if found[at].kind != "date"] or mine
         listed = len(mine) > 1 and all(_is_list(words[a + 1 : b], project) for a, b in pairwise(mine))
+        tried = len(mine) == 1 and not OUTCOMES.isdisjoint(clause)
         for at in places:
-            stated = paired.get(at) or _led_side(words, leads[at], overall, found[at])
+            stated = paired.get(at) or _led_side(words, leads[at], at, overall, found[at])
             mention = found[at]
             contrasted = own > 1 and not listed and (mention.kind == "nightly" or (judged and mention.kind != "date"))
-            compared = measured or contrasted
+            compared = measured or contrasted or (tried and bool(mention.number))
             own_side = stated or (side if listed or len(mine) < 2 else None)
-            bound = leads[at] >= 0 and words[leads[at]] == "after"
+            bound = words[leads[at]] if leads[at] >= 0 and words[leads[at]] in _BOUNDS else ""
             sided.append(replace(mention, side=own_side, compared=compared, hedged=hedged, bound=bound))
         previous = side
     return sided
@@ -68,10 +75,16 @@ def cue(words: list[str]) -> Side | None:
     return sides.pop() if len(sides) == 1 else None
 
 
+def _is_hedged(words: list[str], found: dict[int, Mention]) -> bool:
+    """ "Fine in 1.0 or 1.1" is unsure. "Not in 1.0 or 1.1" is not, and neither is "CPU or GPU"."""
+    either = NEGATIONS.isdisjoint(words) and any(words[at + 1 : at + 2] == ["or"] for at in found)
+    return either or any(word in HEDGES and word not in ("or", "either") for word in words)
+
+
 def _lead(words: list[str], at: int, project: Project) -> int:
     """Where the word is that introduces a mention: the "than" of "than in torch version 2.0". Or -1."""
     for place in range(at - 1, max(-1, at - _REACH), -1):
-        if words[place] not in FILLERS and not project.is_called(words[place]):
+        if words[place] not in FILLERS and words[place] not in ASIDES and not project.is_called(words[place]):
             return place
     return -1
 
@@ -111,7 +124,7 @@ def _is_span(words: list[str], first: int, last: int) -> bool:
     )
 
 
-def _led_side(words: list[str], lead: int, overall: Side | None, mention: Mention) -> Side | None:
+def _led_side(words: list[str], lead: int, at: int, overall: Side | None, mention: Mention) -> Side | None:
     if lead < 0:
         return None
     word, verbs = words[lead], words[max(0, lead - 4) : lead]
@@ -123,7 +136,9 @@ def _led_side(words: list[str], lead: int, overall: Side | None, mention: Mentio
         if any(verb.startswith(_BACKWARDS) for verb in verbs):
             return "good" if word == "to" else "bad"
         if any(verb.startswith(_FORWARDS) for verb in verbs):
-            return "bad" if word == "to" else "good"
+            return "bad" if word == "to" and REMEDIES.isdisjoint(words[at + 1 : at + 2]) else "good"
+        if word == "from" and verbs and verbs[-1].startswith("regress") and mention.kind == "release":
+            return "good"
     return None
 
 
@@ -160,14 +175,19 @@ def _starts_clause(words: list[str], a: int, b: int) -> bool:
     return bool(before and after and before != after)
 
 
-def _clause_side(clauses: list[tuple[list[str], list[int]]], index: int, previous: Side | None) -> Side | None:
+def _clause_side(
+    clauses: list[tuple[list[str], list[int]]], index: int, previous: Side | None, *, bracketed: bool
+) -> Side | None:
     words = clauses[index][0]
     if side := cue(words):
         return side
     if not NEGATIONS.isdisjoint(words):
         return _OPPOSITE[previous]  # "... but not in 2.1"
+    after, before = clauses[index + 1 : index + 2], clauses[max(0, index - 1) : index]
+    if not PAST_OUTCOMES.isdisjoint(words) and any("now" in neighbour for neighbour, _ in after):
+        return "good"  # "2.0 took a second, now it takes ten"
     # "With 2.1, it is slow" and "the slow one (2.1)", but not "2.1 takes an hour (the old one took a minute)"
-    for neighbour, places in [*clauses[index + 1 : index + 2], *clauses[max(0, index - 1) : index]]:
+    for neighbour, places in before + after if bracketed else after + before:
         if not places and (side := cue(neighbour)) and not (len(words) > 3 and HINTS_GOOD.intersection(neighbour)):
             return side
     return None

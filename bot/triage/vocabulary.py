@@ -9,28 +9,40 @@ GOOD = _words("""
     good fine ok okay work works worked working fast faster quick quicker pass passes passed passing correct correctly
     succeeds succeeded success successful successfully healthy normal normally well behaved better best unaffected
     baseline green fixes fixed resolves solves disappears instant instantly perfectly smoothly
+    helps restores restored flawlessly
 """)
 BAD = _words("""
     bad slow slower slowly slowed slows slowdown broken broke breaks fail fails failed failing crash crashes crashed
     crashing hang hangs segfault segfaults wrong incorrect worse regressed regresses degraded dropped drops affected
     affects throws raises errors occurs occur happens happen reproduce reproduces reproduced reproducible repro appears
     appear appeared introduced started began leaks longer sluggish red oom nan nans forever freezes stalls stuck
+    break hanging hung raised threw throwing raising errored regress deteriorated deadlocks segfaulted introduces
 """)
 # These decide only where none of the above does: "the bug is fixed in 2.1".
-HINTS_GOOD = _words("previously previous earlier old older formerly")
+HINTS_GOOD = _words("previously previous earlier old older formerly workaround")
 HINTS_BAD = _words("""
     regression regressions bug issue problem error exception failure degradation drop leak now current currently new
     newer also too same still see seeing seen noticed observed present exist exists
+    bisected culprit increased doubled tripled decreased decrease increase slowness slowdowns failures leaking
 """)
 NEGATIONS = _words("not no never without cannot stopped stops neither nor")
-HEDGES = _words("or either maybe perhaps possibly unsure sure think might guess believe remember recall last first")
+HEDGES = _words("or either maybe perhaps possibly unsure sure think might guess believe remember recall")
 CLAUSE_ENDS = _words(", ; ( ) but while whereas although though however and yet then")
 LISTING = _words(", and or nor &")
+REMEDIES = _words("fixes fixed resolves resolved solves solved helps helped restores restored works worked")
+# What a version does when it is run. They say that it was tried, and not how it fared.
+PAST_OUTCOMES = _words("took ran returned gave printed produced yielded got finished completed needed consumed showed")
+OUTCOMES = PAST_OUTCOMES | _words("""
+    takes returns gives prints produces yields outputs get gets finishes completes needs consumes shows
+""")
+BRANCHES = _words("main master")
 
 GOOD_LABELS = _words("good working works passing fast base baseline control refer reference ref old before previous")
 BAD_LABELS = _words("bad broken failing fails slow treatment affected regressed target new after")
 REVISIONS = _words("version versions release releases commit commits sha hash revision rev tag nightly nightlies build")
 FILLERS = REVISIONS | _words("the a an of in on with at under using for v ver git wheel wheels source stable latest :")
+# They may stand between a version and the word that leads up to it: "than it was in the previous release, 2.0".
+ASIDES = _words("it was did previous older earlier old prior last newer newest new current most recent one")
 LABEL_WORDS = FILLERS | _words("last first known main or date id branch")
 
 UNITS = _words("""
@@ -49,6 +61,7 @@ OTHER_SOFTWARE = LIBRARIES | _words("""
 # A word before a version is taken for a package's name, as in "numpy 1.26", unless it is one of these.
 PLAIN = (
     (GOOD | BAD | HINTS_GOOD | HINTS_BAD | NEGATIONS | HEDGES | CLAUSE_ENDS | LISTING | UNITS | REVISIONS)
+    | (REMEDIES | OUTCOMES | ASIDES)
     | (GOOD_LABELS | BAD_LABELS | LABEL_WORDS | _words("-> since until till from to than vs between by as into onto"))
     | _words("""
         i we it is was are were be been has have had do does did use uses run runs ran try get gets got take takes took

@@ -128,6 +128,30 @@ CLEAR = {
     ),
     "two spellings of an alpha": ("2.1.0a2 is slow. 2.1.0-alpha.2 hangs. 2.1.0a1 is fine.", "2.1.0a1", "2.1.0-alpha.2"),
     "then for than": ("2.1.0 is slower then 2.0.0", "2.0.0", "2.1.0"),
+    "broken for another reason": ("2.2.0 is slower than 2.0.0. 2.1.0 is broken because of #12.", "2.0.0", "2.2.0"),
+    "the version field": ("Sorting used to work in 2.0.0.\n\n### Version\n\n2.1.0", "2.0.0", "2.1.0"),
+    "a line of the environment": (
+        "Fine in 2.0.0.\n\n### Environment\n- torch: 2.1.0\n- scipy: 2.3.0",
+        "2.0.0",
+        "2.1.0",
+    ),
+    "then and now": ("In 2.0.0 this took 3 s, now it takes 9 s.\n\n### PyTorch version\n\n2.1.0", "2.0.0", "2.1.0"),
+    "main in a sentence": ("It works in 2.0.0 but fails on main.", "2.0.0", "main"),
+    "master against a release": ("Current master is twice as slow. It is slower than 2.0.0.", "2.0.0", "master"),
+    "a release before main": ("It works in 2.0.0. It fails in 2.1.0 and on main.", "2.0.0", "2.1.0"),
+    "a build before main": (f"It works in 2.0.0 but fails on main.\n\n### Version\n\n{N1}", "2.0.0", N1),
+    "a release before a later nightly": (f"Fine in 2.0.0. Slow in 2.1.0 and in {N1}.", "2.0.0", "2.1.0"),
+    "two outcomes": ("In 2.0.0 this returned a list. In 2.1.0 it returns a tuple.", "2.0.0", "2.1.0"),
+    "where we came from": ("Since upgrading to 2.1.0 it is slow. We were on 2.0.0 before.", "2.0.0", "2.1.0"),
+    "a regression from": ("2.1.0 raises. That is a regression from 2.0.0.", "2.0.0", "2.1.0"),
+    "since the good one": ("A regression since 2.0.0. It works in 2.0.0. 2.1.0 hangs.", "2.0.0", "2.1.0"),
+    "until the bad one": ("It worked until 2.1.0. 2.1.0 hangs. Our workaround is 2.0.0.", "2.0.0", "2.1.0"),
+    "a switch that helps": ("2.1.0 times out. Switching to 2.0.0 fixes it.", "2.0.0", "2.1.0"),
+    "in brackets": ("The new release (2.1.0) is slower than the previous one (2.0.0).", "2.0.0", "2.1.0"),
+    "brackets after timings": ("It used to take 2 s (2.0.0) and now takes 20 s (2.1.0).", "2.0.0", "2.1.0"),
+    "verdicts in brackets": ("Tested on 2.0.0 (fast) and 2.1.0 (slow).", "2.0.0", "2.1.0"),
+    "than it was": ("2.1.0 is slower than it was in 2.0.0.", "2.0.0", "2.1.0"),
+    "or earlier": ("Fast with 1.9.0 and 2.0.0 or earlier. Slow with 2.1.0 or newer.", "2.0.0", "2.1.0"),
     "template comment": ("<!-- Such as:\n\nGood: 1.0.0\nBad: 1.1.0\n-->\nGood: 2.0.0\nBad: 2.1.0", "2.0.0", "2.1.0"),
 }
 
@@ -149,6 +173,11 @@ def test_the_title_names_a_series_and_the_body_its_release():
     assert read("2.0.1 is fine and 2.1.2 is slow.", "Slower in 2.1 than 2.0").range == Range(("2.0.1",), ("2.1.2",))
 
 
+def test_the_title_s_one_version_is_the_bad_one_unless_it_is_called_good():
+    assert read("", "torch 2.1.0 needs an hour to sort").range == Range(bad=("2.1.0",))
+    assert read("2.1.0 is fine.", "Sort like torch 2.1.0").range == Range(good=("2.1.0",))
+
+
 def test_only_the_good_end_leaves_the_environment_as_a_hint():
     found = read(f"This was fast with {N1}.\n\n{DUMP}")
     assert (found.range, found.installed) == (Range(good=(N1,)), ("2.6.0",))
@@ -157,7 +186,7 @@ def test_only_the_good_end_leaves_the_environment_as_a_hint():
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
-        ("It is slow on 2.1.0 and 2.2.0.", Range(bad=("2.1.0", "2.2.0"))),
+        ("It is slow on 2.1.0 and 2.2.0.", Range(bad=("2.1.0",))),
         ("It is slow on 2.2.0. This function was added in 1.9.0.", Range(bad=("2.2.0",), unplaced=("1.9.0",))),
         ("It crashes on 2.2.0. I have not tried 2.1.0.", Range(bad=("2.2.0",))),
         ("I tried 2.1.0 and 2.2.0.", Range(unplaced=("2.1.0", "2.2.0"))),
@@ -175,7 +204,16 @@ def test_only_the_good_end_leaves_the_environment_as_a_hint():
         ("Is gizmo 3.1.4 to blame? It broke with 3.1.4, and 3.1.3 works.", Range()),
         ("| Date | CUDA | Time |\n|-|-|-|\n| 2024-03-01 | 12.1.0 | 3 ms |\n| 2024-03-08 | 12.4.0 | 5 ms |", Range()),
         ("A ratio < 1.0 means slower.", Range()),
-        ("2.2.0 is slower than 2.0.0. 2.1.0 is broken because of #12.", Range(("2.0.0",), ("2.2.0", "2.1.0"))),
+        ("It works in 2.0.0, and now the main thread hangs.", Range(good=("2.0.0",))),
+        ("It works in 2.0.0.\n\nIt raises at line 3, in main", Range(good=("2.0.0",))),
+        ("It works in 2.0.0.\n\n- [ ] The bug exists on the main branch", Range(good=("2.0.0",))),
+        ("It works in 2.0.0. It failed on main, but is now fixed on main.", Range(good=("2.0.0",))),
+        ("It works in 2.0.0.\n\n### Version\n\n2.0.0", Range(good=("2.0.0",))),
+        ("It works in 2.0.\n\n### Version\n\n2.0.1", Range(good=("2.0",))),
+        ("It works in 2.0.0.\n\n### Gizmo version\n\n2.1.0", Range(good=("2.0.0",))),
+        ("It works in 2.0.0.\n\n### Version\n\n2.1.0, 2.2.0", Range(good=("2.0.0",))),
+        ("It is slow on 2.1.0. I see it on 2.0.0 as well.", Range(bad=("2.0.0",))),
+        ("I bisected the hang to commit 1a2b3c4.", Range(bad=("1a2b3c4",))),
         ("deepspeed 0.9.0 is slower than 0.8.0", Range()),
         ("What I tried\n2.1.0\n2.2.0", Range(unplaced=("2.1.0", "2.2.0"))),
         ("I get different sums on CPU and GPU with 2.0.0 and 2.1.0.", Range(unplaced=("2.0.0", "2.1.0"))),
@@ -195,6 +233,7 @@ def test_nothing_is_guessed(body, expected):
         ("Slow sort", "It is slow in 2.1.0. That is fixed in 2.2.0.", "the newer one"),
         ("Slow sort", "It is slow in 2.1.0. It was fixed by 1a2b3c4.", "a fix or a suspect"),
         ("Slow sort", "It is fine in 2.1.0. Our job failed on 2024-03-08.", "a date"),
+        ("Slow sort", "It worked until 2.1.0.\n\nIt is slow in 2.2.0.", "the first bad one"),
         ("Slow sort", "2024-03-01: 3 ms\n2024-03-08: 9 ms", "a date"),
         ("Sorting is slow with the new pandas", "It is fine in 2.1.0 and slow in 2.2.0.", "another package"),
         ("Slow sort", "It is fine in 3.1.0 and slow in 3.2.0. I have gizmo 3.2.5.", "another package"),

@@ -73,6 +73,17 @@ def test_output_fenced_as_shell_is_no_script():
     assert texts(fenced("mean: 3.1 ms\nmax: 4 ms", "sh") + fenced("real 0.5s", "bash")) == []
 
 
+def test_what_only_describes_the_installation_is_no_script():
+    assert texts(fenced("$ ./lib --version\nlib 1.2.0\n$ uname -a\nLinux", "console")) == []
+    assert texts(fenced('python -c "import lib; print(lib.__version__)"', "sh")) == []
+    assert texts(fenced("import lib\nprint(lib.__version__)")) == []
+
+
+def test_an_import_or_a_decorator_may_be_all_the_work():
+    for script in ("import lib\n", "import lib\n@lib.jit\ndef work(): ...\n"):
+        assert texts(fenced(script)) == [script]
+
+
 def test_quoted_lines_of_a_shell_script_are_not_output():
     for script in ('python -c "\nimport lib\nif lib.ready: lib.work()\n"\n', "python - <<END\nsize: int = 4\nEND\n"):
         assert texts(fenced(script, "sh")) == [script]
@@ -98,10 +109,11 @@ def test_two_scripts_are_both_kept():
         (fenced(SCRIPT + "# \u202e hidden"), "invisible characters"),
         (fenced("pip install lib==1.0\npython -m lib.bench", "sh"), "installs or checks out"),
         (fenced("python bench.py\nmean: 3.1 ms", ""), "has output among its commands"),
+        (fenced("import lib\ndef test_work():\n    assert lib.work()"), "calls none"),
         (fenced("import lib\n%timeit lib.work()"), "IPython"),
         (fenced("In [1]: import lib\n\nIn [2]: lib.work()\nOut[2]: 3"), "IPython"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_script_that_cannot_be_used_is_not_offered(block, flaw):
     found = read(block)
