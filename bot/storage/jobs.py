@@ -39,6 +39,8 @@ table = sa.Table(
     sqlite_autoincrement=True,
 )
 
+_other = table.alias()
+
 _KEEPS_ITS_PLACE = 60.0
 """For how many seconds a job that must be tried again holds back the later ones of its lane."""
 
@@ -121,20 +123,28 @@ async def ensure(conn: Connection, job: NewJob) -> None:
         await add(conn, job)
 
 
-async def claim(conn: Connection, seconds: float, busy: Collection[int] = ()) -> Job | None:
-    """Lease the oldest job that is due, or whose worker is gone, passing over the `busy` installations."""
-    now, other = time.time(), table.alias()
-    retrying = (other.c.attempts > 0) & (other.c.created_at > now - _KEEPS_ITS_PLACE)
-    ahead = (other.c.state == "waiting") & (other.c.id < table.c.id) & ((other.c.due_at <= now) | retrying)
-    held_back = sa.exists().where(other.c.lane == table.c.lane, (other.c.state == "running") | ahead)
-    oldest = (
+def _oldest_due(now: float, busy: Collection[int]) -> sa.Select[int]:
+    retrying = (_other.c.attempts > 0) & (_other.c.created_at > now - _KEEPS_ITS_PLACE)
+    ahead = (_other.c.state == "waiting") & (_other.c.id < table.c.id) & ((_other.c.due_at <= now) | retrying)
+    held_back = sa.exists().where(_other.c.lane == table.c.lane, (_other.c.state == "running") | ahead)
+    return (
         sa.select(table.c.id)
         .where(table.c.due_at <= now, table.c.installation_id.not_in(busy))
         .where((table.c.state == "running") | ((table.c.state == "waiting") & ~held_back))
         .order_by(table.c.id)
         .limit(1)
-        .with_for_update(skip_locked=True, of=table)
     )
+
+
+async def next_due(conn: Connection, busy: Collection[int] = ()) -> int | None:
+    """The id that `claim` would take. This can scan a long backlog, and takes no lock while it does."""
+    return await conn.scalar(_oldest_due(time.time(), busy))
+
+
+async def claim(conn: Connection, seconds: float, busy: Collection[int] = (), first: int = 0) -> Job | None:
+    """Lease the oldest job from `first` on that is due, or whose worker is gone, passing over `busy` installations."""
+    now = time.time()
+    oldest = _oldest_due(now, busy).where(table.c.id >= first).with_for_update(skip_locked=True, of=table)
     if (job_id := await conn.scalar(oldest)) is None:
         return None
     lease = table.update().where(table.c.id == job_id).returning(table)

@@ -1,6 +1,7 @@
 """The server, put together."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import AsyncIterator
@@ -48,6 +49,7 @@ async def serve(settings: Settings) -> None:
             await leases.extend_all(context)
             workers = Workers(context, FEATURES)
             async with workers, _listening(_application(context, workers), settings):
+                gc.freeze()  # or each full collection would walk every module, while deliveries wait
                 await stop.wait()
                 log.info("stopping")
 

@@ -23,7 +23,12 @@ log = logging.getLogger(__name__)
 BODY_LIMIT = 25 * 2**20
 """GitHub sends nothing larger."""
 _BATCH_LIMIT = 200
-_HEADERS = ("content-type", "x-github-event", "x-github-delivery")
+
+
+def _event(request: web.Request, body: bytes) -> Event:
+    """Of a request whose signature is checked."""
+    headers = {name: request.headers[name] for name in ("content-type", "x-github-event", "x-github-delivery")}
+    return Event.from_http(headers, body)
 
 
 class Webhook:
@@ -48,7 +53,7 @@ class Webhook:
         ):
             raise web.HTTPUnauthorized(text="X-Hub-Signature-256 is missing or does not match WEBHOOK_SECRET")
         try:
-            delivery = self._route(Event.from_http({name: request.headers[name] for name in _HEADERS}, body))
+            delivery = self._route(_event(request, body))
         except (gidgethub.BadRequest, LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise web.HTTPBadRequest(text=f"not a webhook delivery: {error!r}") from None
         if not delivery.jobs:

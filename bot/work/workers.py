@@ -25,6 +25,7 @@ _AT_ONCE_FOR_AN_INSTALLATION = 4
 """So that an installation which GitHub is slowing down cannot fill every place."""
 _POLL_SECONDS = 0.25
 _BURST = 8
+_BURST_PAUSE_SECONDS = 1
 _FAILURES_TO_PARK = 5
 _PATIENCE_SECONDS = 24 * 3600
 """For how long a job waits for GitHub before it is parked."""
@@ -72,7 +73,7 @@ class Workers:
     async def _dispatch(self) -> None:
         while not self._stopping:
             if time.monotonic() < self._give_way_until:
-                await asyncio.sleep(_POLL_SECONDS)
+                await asyncio.sleep(_BURST_PAUSE_SECONDS)
             self._wake.clear()
             if len(self._running) < _AT_ONCE and (job := await self._claim()):
                 task = asyncio.create_task(self._run(job))
@@ -90,8 +91,12 @@ class Workers:
         load = Counter(job.installation_id for job in self._running.values())
         busy = [installation for installation, count in load.items() if count >= _AT_ONCE_FOR_AN_INSTALLATION]
         try:
+            async with self._db.read() as conn:
+                first = await jobs.next_due(conn, busy)
+            if first is None:
+                return None
             async with self._db.begin() as conn:
-                return await jobs.claim(conn, self._lease, busy)
+                return await jobs.claim(conn, self._lease, busy, first)
         except Exception as error:  # whatever it was, the dispatcher must outlive it
             log.warning("cannot take a job: %r", error)
             await asyncio.sleep(1)
