@@ -1,6 +1,6 @@
 """How long a draft of a long release takes from git alone, and how many requests it sends to GitHub.
 
-    python benchmarks/draft.py [--commits 5000]
+    python -m benchmarks.draft [--commits 5000]
 
 The history is generated: a merge bot's commits of one to eight files, some reverted, relanded or backported.
 The peer is the floor of a script that calls git three times a commit, as PyTorch's does, timed on a sample.

@@ -1,6 +1,6 @@
 """What incremental builds, prebuilt wheels and the build cache save, on a history with a compiled extension.
 
-python benchmarks/heavy_builds.py [--commits 100] [--parts 20]
+python -m benchmarks.heavy_builds [--commits 100] [--parts 20]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """The learned labeller beside plain TF-IDF and logistic regression, on time-ordered splits.
 
-    python benchmarks/labels.py ROWS.jsonl [--splits 3] [--test-rows 300]
+    python -m benchmarks.labels ROWS.jsonl [--splits 3] [--test-rows 300]
 
 Each split trains on all rows before a stretch, and is scored on that stretch. The figures pool the stretches.
 """

@@ -1,6 +1,6 @@
 """How long the reader takes over the largest and oddest issue bodies. Exits with 1 if any takes a second of CPU time.
 
-python benchmarks/read_issue.py [--size 65000] [--mixtures 200]
+python -m benchmarks.read_issue [--size 65000] [--mixtures 200]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """How long `firstbad schemas` takes on a native_functions.yaml, beside torchgen's reading of the same schemas.
 
-python benchmarks/schemas.py [YAML]    # by default, the one that the installed torch ships
+python -m benchmarks.schemas [YAML]    # by default, the one that the installed torch ships
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Score the search on simulated regressions, beside other tools' rules: `python benchmarks/search.py --help`."""
+"""Score the search on simulated regressions, beside other tools' rules: `python -m benchmarks.search --help`."""
 
 import sys
 from collections.abc import Callable
