@@ -53,7 +53,7 @@ def refused(dispatch: Dispatch, error: Refused) -> Advice:
     if isinstance(error, NotFound):
         return Advice(
             f"GitHub has no workflow {_file(dispatch)} on {code(dispatch.branch)}.",
-            "Copy firstbad's `templates/firstbad.yml` there, and see that Actions is enabled for this repository",
+            "Copy firstbad's `templates/workflow.yml` there, and see that Actions is enabled for this repository",
         )
     if isinstance(error, Forbidden):
         return Advice(
@@ -62,7 +62,7 @@ def refused(dispatch: Dispatch, error: Refused) -> Advice:
         )
     return Advice(
         f"GitHub would not start {_file(dispatch)}: {error}",
-        "See that the workflow is enabled, and has the trigger and inputs of firstbad's `templates/firstbad.yml`",
+        "See that the workflow is enabled, and has the trigger and inputs of firstbad's `templates/workflow.yml`",
     )
 
 
@@ -81,7 +81,7 @@ def failures(bisection: Bisection, history: Sequence[Dispatch], public_url: str 
         ),
         "stalled": f"Raise {job_time} until one build fits",
         "timed-out": f"{log}, and see that the job's `timeout-minutes` is no less than {job_time}",
-        "lost": f"See that {_file(last)} has the `run-name` of firstbad's `templates/firstbad.yml`",
+        "lost": f"See that {_file(last)} has the `run-name` of firstbad's `templates/workflow.yml`",
     }
     outcome = last.outcome or "failed"
     failed = count(sum(each.failed for each in history), "GitHub Actions run")

@@ -1,4 +1,4 @@
-"""Workflow runs on GitHub: starting, finding and cancelling them. `templates/firstbad.yml` is the other side."""
+"""Workflow runs on GitHub: starting, finding and cancelling them. `templates/workflow.yml` is the other side."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""What the server needs of a repository's copy of `templates/firstbad.yml`. The rest is its maintainers' to change."""
+"""What the server needs of a repository's copy of `templates/workflow.yml`. The rest is its maintainers' to change."""
 
 import re
 from typing import Any

@@ -17,7 +17,10 @@ def list_(everything: bool) -> None:
     """Show the jobs that kept failing and were parked, with the last error of each."""
     from bot.storage import jobs as queue
 
-    for job in transaction(lambda conn: queue.oldest(conn, None if everything else "parked")):
+    found = transaction(lambda conn: queue.oldest(conn, None if everything else "parked"))
+    if not found:
+        click.echo("There is no job." if everything else "No job is parked.", err=True)
+    for job in found:
         click.echo(f"{job.id}\t{job.state}\t{job.kind}\t{job.repo.full_name if job.repo else '-'}\t{job.error}")
 
 

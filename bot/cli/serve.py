@@ -9,7 +9,8 @@ import click
 def serve() -> None:
     """Run the server.
 
-    It needs APP_ID, PRIVATE_KEY and WEBHOOK_SECRET, and reads DATABASE_URL, GITHUB_API_URL, PUBLIC_URL and PORT.
+    It needs APP_ID, PRIVATE_KEY and WEBHOOK_SECRET, from the environment or from .env. It also reads DATABASE_URL,
+    PUBLIC_URL, GITHUB_API_URL, LISTEN, PORT and ADMIN_TOKEN; docs/server.md has them all.
     """
     from bot.logs import log_to_stderr
     from bot.settings import read_settings

@@ -106,4 +106,5 @@ class Story:
         self._console.print(f"\n{text}", style="bold", markup=False, highlight=False)
 
     def _show(self, title: str, markdown: str) -> None:
+        markdown = re.sub(r"(?s)```mermaid.*?```", "*GitHub draws a chart here.*", markdown)
         self._console.print(Panel(Markdown(markdown), title=title, title_align="left"))

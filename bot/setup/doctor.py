@@ -180,10 +180,10 @@ def _actions(settings: Settings, installation: Mapping[str, Any], where: str, co
         mend = "Set it to the address at which runners reach the server."
         yield Check("problem", "`dispatch: actions` needs PUBLIC_URL, to check a job's identity.", mend)
     if content is None:
-        yield Check("problem", f"{where} is missing.", "Copy templates/firstbad.yml there, on the default branch.")
+        yield Check("problem", f"{where} is missing.", "Copy templates/workflow.yml there, on the default branch.")
     elif faults := workflow.faults(content):
         yield Check(
-            "problem", f"{where} cannot be used: {'; '.join(faults)}.", "Compare it with templates/firstbad.yml."
+            "problem", f"{where} cannot be used: {'; '.join(faults)}.", "Compare it with templates/workflow.yml."
         )
     else:
         value = settings.public_url or "PUBLIC_URL"

@@ -12,6 +12,8 @@ from runners.units import format_duration, format_share
 
 _MOST_PRESSING = (None, "gradual", "untestable", "too-noisy", "no-change", "found")
 _AT_THE_ROOT = "The command runs at the root of each commit's checkout, which holds no untracked files."
+_NOT_IMPORTABLE = "To import the project, give the benchmark as a script, or give a build such as `pip install .`."
+_CANNOT_START = ("exit 126", "exit 127")
 
 
 def most_pressing(answers: Sequence[Answer]) -> Answer:
@@ -36,6 +38,10 @@ def explain(line: Line, answers: Sequence[Answer], ledger: Ledger, benchmark: Be
     if ending.verdict == "untestable":
         return _untestable(line, seen, left)
     if ending.verdict not in ("gradual", "too-noisy"):
+        if all(each.signature in _CANNOT_START for each in seen if each.kind == "run"):
+            reason = "The command cannot be started at either end."
+            next_step = f"Check its name. {_AT_THE_ROOT}"
+            return Result(verdict="untestable", reason=reason, next_step=next_step, log=seen[-1].log)
         return _no_change(answer, ending, seen, len(answers))
     subject = "The result" if answer.question.metric == VALUE else answer.question.metric
     gap = f" by {ending.gap:+.1%}" if ending.gap else ""
@@ -74,6 +80,8 @@ def _no_change(answer: Answer, ending: Conclusion, seen: Sequence[Observation], 
     runs = [each for each in seen if each.kind == "run"]
     failures = [run for run in runs if answer.question.read(run)[0] == 1]
     next_step = "Check that the benchmark shows the problem on this machine, or take an older good commit."
+    if not answer.question.pass_fail:
+        next_step += " To look for a smaller change, lower min-change."
     log = ""
     if metrics > 1:
         size = f" by {ending.ruled_out:.1%} or more" if ending.ruled_out else ""
@@ -98,8 +106,7 @@ def _untestable(line: Line, seen: Sequence[Observation], left: tuple[int, int]) 
             return Result(
                 verdict="untestable",
                 reason=f"The {name} end, {commit[:10]}, {what}.",
-                next_step=f"{mend}, or choose another {name} commit."
-                + (f" {_AT_THE_ROOT}" if tried[-1].kind == "run" and tried[-1].outcome == "crash" else ""),
+                next_step=f"{mend}, or choose another {name} commit. {_hint(tried[-1])}".strip(),
                 range_left=_shas(line, left),
                 log=tried[-1].log,
             )
@@ -113,6 +120,12 @@ def _untestable(line: Line, seen: Sequence[Observation], left: tuple[int, int]) 
         range_left=(low, high),
         log=last.log if last else "",
     )
+
+
+def _hint(seen: Observation) -> str:
+    if seen.kind != "run" or seen.outcome != "crash":
+        return ""
+    return _NOT_IMPORTABLE if seen.signature == "ModuleNotFoundError" else _AT_THE_ROOT
 
 
 def _only_built(tried: Sequence[Observation]) -> bool:

@@ -56,7 +56,10 @@ class Mirror:
         sha = ref if _SHA.fullmatch(ref) else self._look_up(ref)
         if sha and (commit := self._obtain(sha)):
             return commit
-        raise InputError(f"{ref} names no commit of {self.source.url}; give a branch, a tag or a sha")
+        advice = "give a branch, a tag, a sha, a released version, or a date after the first commit"
+        if (self.path / "shallow").exists():
+            advice = "the clone is shallow, so run `git fetch --unshallow --tags` in it"
+        raise InputError(f"{ref} names no commit of {self.source.url}; {advice}")
 
     def _create(self) -> None:
         draft = self.path.with_suffix(".draft")

@@ -53,7 +53,7 @@ def take_warning(finished: Finished) -> tuple[Finished, str]:
         return finished, ""
     warning = (
         f"The command imports an installed copy of {match[1]} ({match[2][:300]}) instead of the commit's. "
-        "Give a build that installs it, such as `pip install .`, or put the checkout on PYTHONPATH."
+        "Give the benchmark as a script, give a build such as `pip install .`, or put the checkout on PYTHONPATH."
     )
     return dataclasses.replace(finished, stderr=_REPORT.sub("", finished.stderr)), warning
 

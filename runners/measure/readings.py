@@ -56,7 +56,9 @@ def read_exit(finished: Finished, pattern: str | None) -> Reading:
         return failure
     if pattern and not re.search(pattern, _plain(f"{finished.stdout}\n{finished.stderr}"), re.MULTILINE):
         return Reading("skip", log=tail(finished, "It failed, but its output does not match the pattern."))
-    return failure if _signalled(finished) and not pattern else Reading("ok", {VALUE: 1.0}, failure.log)
+    if _signalled(finished) and not pattern:
+        return failure
+    return Reading("ok", {VALUE: 1.0}, failure.log, failure.signature)
 
 
 def read_figure(finished: Finished, options: Options) -> Reading:

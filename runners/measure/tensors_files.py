@@ -103,7 +103,7 @@ def _read_torch(path: Path) -> _Named:
     try:
         import torch
     except ImportError:
-        raise ValueError("it needs torch; install firstbad[torch], or save .safetensors or .npy") from None
+        raise ValueError("it needs torch; install it, or save .safetensors or .npy") from None
     try:
         loaded = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:

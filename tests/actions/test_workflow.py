@@ -91,7 +91,7 @@ def test_doctor_checks_a_repository_that_dispatches_to_actions(github, server, r
         ("needs the permission actions: write.", "Add it in the App's settings"),
         ("Without the workflow_run event", "Add it in the App's settings"),
         ("needs PUBLIC_URL", "Set it to the address"),
-        (f"{WORKFLOW} of {NAME} is missing.", "Copy templates/firstbad.yml"),
+        (f"{WORKFLOW} of {NAME} is missing.", "Copy templates/workflow.yml"),
     ]:
         assert mend in said.partition(fault)[2].splitlines()[1]
 

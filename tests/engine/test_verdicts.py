@@ -139,3 +139,13 @@ def test_a_wrong_range_is_refused(repo, good, bad, message):
     repo.git("branch", "island", repo.git("commit-tree", "-m", "Alone", "main^{tree}"))
     with pytest.raises(InputError, match=message):
         Bisection(repo, good, bad).run()
+
+
+def test_a_command_that_cannot_start_is_not_taken_for_no_change(repo):
+    result = run(repo, history(repo, 1, 1)[0], "main", "pythn check.py", measure="exit")
+    assert result.verdict == "untestable" and "pythn" in result.log
+
+
+def test_a_project_that_cannot_be_imported_gets_the_advice_that_helps(repo):
+    result = run(repo, history(repo, 1, 1)[0], "main", "python -c 'import widgets'")
+    assert result.verdict == "untestable" and "as a script" in result.next_step

@@ -10,7 +10,7 @@ from runners.records import Observation
 from tests.support.slowdowns import CONFIG, NAME, Thread, plant
 
 ROOT = Path(__file__).parents[2]
-TEMPLATE = ROOT / "templates" / "firstbad.yml"
+TEMPLATE = ROOT / "templates" / "workflow.yml"
 WORKFLOW = ".github/workflows/firstbad.yml"
 COMMAND = "/bisect v1.0..main benchmark=cost"
 INPUTS = {"id": "1-a", "labels": '["self-hosted"]', "minutes": "5"}

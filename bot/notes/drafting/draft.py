@@ -23,6 +23,7 @@ from bot.notes.drafting.rows import References, bullet, first_rows, joined
 from bot.notes.drafting.shipped import Shipped, what_shipped
 from bot.notes.learning.model import Model
 from bot.notes.names import normal_topic
+from runners.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class _Run:
 
     def finish(self) -> Report:
         request, folder, report, changes = self._request, self._folder, self._report, self._history.changes
+        title = f"Changes since {request.old}"
+        self._refuse_another_release(title)
         extra = self._extra_sections()
         pulls = gather(changes, self._origin, request.repo, request.out, report, refresh=request.refresh)
         # A reland that was pushed without a pull request is told by the one of its first landing.
@@ -72,8 +75,9 @@ class _Run:
         edits = Edits(cancelled=(_references(folder.memory.worksheets) | dropped) - live)
         files = merge_worksheets(folder.memory.worksheets, folder.worksheets, sheets, edits)
         bullets = [self._folded(each) for text in files.values() for each in pages.bullets_of(text)]
-        notes = pages.notes(f"Changes since {request.old}", bullets, extra)
+        notes = pages.notes(title, bullets, extra)
         files[pages.NOTES] = merge_page(folder.memory.notes, folder.files.get(pages.NOTES, ""), notes, edits)
+        files[pages.NOTES] = _retitled(files[pages.NOTES], folder.memory.notes, notes)
         rows = [*listed.rows.values(), *listed.strays]
         files[commitlist.NAME] = commitlist.format_commitlist(replace(folder.commits, rows=rows))
         memory = Memory(run=folder.memory.run + 1, rows=listed.remembered, worksheets=sheets, notes=notes, extra=extra)
@@ -89,6 +93,16 @@ class _Run:
         report.summary.append(f"Wrote {commitlist.NAME}, the worksheets and {pages.NOTES} in {request.out}.")
         write_text(request.out / reports.NAME, report.whole())
         return report
+
+    def _refuse_another_release(self, title: str) -> None:
+        """Merging it in would take every edited bullet out. A rebased branch has new shas too, but the same start."""
+        memory = self._folder.memory
+        shared = any(change.sha in memory.rows for change in self._history.changes)
+        if memory.rows and not shared and _title(memory.notes) != f"# {pages.as_text(title)}":
+            raise InputError(
+                f"{self._request.out} holds the draft of another release ({_title(memory.notes)[2:]}), "
+                "with none of these commits; give another --out"
+            )
 
     def _extra_sections(self) -> dict[str, list[str]]:
         request, history = self._request, self._history
@@ -125,6 +139,15 @@ class _Run:
     def _folded(self, found: Bullet) -> Bullet:
         """A person may have spelled a worksheet's heading another way."""
         return replace(found, topic=normal_topic(self._classifier.topics.fold(found.topic)))
+
+
+def _title(notes: str) -> str:
+    return notes.partition("\n")[0]
+
+
+def _retitled(merged: str, last: str, fresh: str) -> str:
+    """The title follows FROM, unless a person has reworded it."""
+    return _title(fresh) + merged.removeprefix(_title(last)) if last and _title(merged) == _title(last) else merged
 
 
 def _references(texts: Mapping[str, str]) -> set[str]:

@@ -43,3 +43,24 @@ def test_a_mistake_in_the_config_names_its_file(release, tmp_path):
     (tmp_path / "rules.yml").write_text("notes: {categorys: {}}")
     with pytest.raises(InputError, match=r"rules\.yml: .*categorys"):
         release.draft(config=tmp_path / "rules.yml")
+
+
+def test_another_release_is_refused_and_a_corrected_start_is_followed(release):
+    first = release.land("Fix the cache (#1)")
+    second = release.land("Fix the pool (#2)")
+    release.repo.git("tag", "v2", first)
+
+    def run(old, new):
+        return firstbad("notes", "draft", "--repo", release.repo.path, old, new, "--out", release.out)
+
+    run("v2", second)
+    release.rewrite("notes.md", "Fix the pool", "The pool no longer leaks")
+    edited = release.read()
+
+    refused = run("v1", first)
+    assert refused.returncode == 2 and "another release (Changes since v2)" in refused.stderr
+    assert release.read() == edited
+
+    assert run("v1", second).returncode == 0
+    assert release.read().startswith("# Changes since v1\n")
+    assert sorted(release.bullets()) == ["Fix the cache (#1)", "The pool no longer leaks (#2)"]
