@@ -24,7 +24,12 @@ def serve() -> None:
 @click.command()
 def migrate() -> None:
     """Bring the database of DATABASE_URL up to date. `serve` does so too."""
-    from bot.cli.database import transaction
+    from bot.settings import database_url
+    from bot.storage.migrate import opened
 
-    transaction(lambda _: asyncio.sleep(0))
+    async def run() -> None:
+        async with opened(database_url()):
+            pass
+
+    asyncio.run(run())
     click.echo("The database is up to date.")

@@ -76,3 +76,10 @@ async def test_a_database_of_a_later_release_is_left_alone(db, database_url):
     with pytest.raises(InputError, match="later release"):
         async with opened(database_url):
             pass
+
+
+def test_a_command_that_makes_a_database_says_so(tmp_path):
+    env = {"DATABASE_URL": f"sqlite:///{tmp_path}/stray.db"}
+    first, second = (firstbad("token", "create", "--repo", "a/b", env=env) for _ in range(2))
+    assert f"Making the database {tmp_path}/stray.db" in first.stderr and second.stderr == ""
+    assert first.stdout.startswith("fbr_")

@@ -149,8 +149,8 @@ def bisected(url, issue, *commits, worse=True, withdrawn=False):
     asyncio.run(store())
 
 
-def test_tracked_regressions_are_those_that_shipped(release, tmp_path):
-    url = f"sqlite:///{tmp_path}/server.db"
+def test_tracked_regressions_are_those_that_shipped(release, database_url):
+    url = database_url
     culprit, reverted, other = (release.land(f"Fix part {n} (#{n})") for n in (1, 2, 3))
     release.revert(reverted)
     bisected(url, 11, culprit)
