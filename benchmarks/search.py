@@ -1,7 +1,7 @@
 """Score the search on simulated regressions, beside other tools' rules: `python -m benchmarks.search --help`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -20,9 +20,11 @@ class Bench(Protocol):
     def run(self, commit: int, /) -> float: ...
 
 
-def drive(bench: Bench, watch: Callable[[Search, Built | Ran], None] = Search.observe) -> Conclusion:
+def drive(
+    bench: Bench, watch: Callable[[Search, Built | Ran], None] = Search.observe, visit: Sequence[int] = ()
+) -> Conclusion:
     """Do what the search asks until it concludes. `watch` must hand it each observation."""
-    searcher = Search(Problem(bench.last, bench.pass_fail))
+    searcher = Search(Problem(bench.last, bench.pass_fail, visit=visit))
     while not isinstance(action := searcher.decide(), Conclusion):
         if isinstance(action, Build):
             watch(searcher, Built(action.commit, bench.build(action.commit), bench.build_cost))

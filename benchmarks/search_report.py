@@ -37,7 +37,7 @@ def _trial(make: Callable[[str, int], World], kind: str, seed: int) -> Trial:
             trial.ranges.append(shown.low < world.culprits[0] <= shown.high)
         search.observe(seen)
 
-    conclusion = drive(world.blind(), watch)
+    conclusion = drive(world.blind(), watch, getattr(world, "visit", ()))
     trial.outcome, trial.cost = worlds.judge(world, answer(conclusion)), world.cost
     for step in conclusion.steps:
         trial.findings.append((step.confidence, any(step.low < c <= step.high for c in world.culprits)))

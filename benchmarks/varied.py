@@ -18,6 +18,8 @@ class OddWorld(World):
     shown: Callable[[float], float] = float
     cold: float = 1.0
     fresh: set[int] = field(default_factory=set)
+    visit: tuple[int, ...] = ()
+    """The search measures these too once it has confirmed a step, as it does after a revert that conflicts."""
 
     def build(self, commit: int) -> bool:
         self.fresh.add(commit)
@@ -103,6 +105,12 @@ def _unlucky_builds(rng: random.Random, steps: list[float]) -> OddWorld:
     )
 
 
+def _turning(rng: random.Random, step: float, luck: Callable[[random.Random], float]) -> OddWorld:
+    """Dear builds are alike for about as long as it takes to find the step, and differ from then on."""
+    bias = [1.0] * 12 + [luck(rng) for _ in range(500)]
+    return _with(_world(rng, [step], _normal(0.015)), bias=bias, build_cost=30, visit=tuple(range(25, 200, 25)))
+
+
 def _resized(rng: random.Random, last: int, build_cost: float) -> World:
     """Any kind of worlds.py."""
     world = worlds.make(rng.choice(list(worlds.KINDS)), rng.randrange(10**6, 10**9), last)
@@ -154,6 +162,9 @@ KINDS: dict[str, Callable[[random.Random], World]] = {
     "none, two speeds": lambda rng: _world(rng, [], _two_speeds(0.5, 1.4)),
     "cheap builds at two speeds": lambda rng: _unlucky_builds(rng, [1.3]),
     "none, cheap builds at two speeds": lambda rng: _unlucky_builds(rng, []),
+    "halved, then builds differ by 20 %": lambda rng: _turning(rng, 0.45, lambda r: r.lognormvariate(0, 0.2)),
+    "halved, then builds at two speeds": lambda rng: _turning(rng, 0.45, lambda r: r.choice([1, 1, 1.55])),
+    "20 % step, then builds differ by 20 %": lambda rng: _turning(rng, 1.2, lambda r: r.lognormvariate(0, 0.2)),
     "always fails": lambda rng: _flaky(rng, 0, 1),
     "flaky, 0 to 10 %": lambda rng: _flaky(rng, 0, 0.1),
     "flaky, 20 to 60 %": lambda rng: _flaky(rng, 0.2, 0.6),

@@ -41,7 +41,7 @@ class Journal:
 
     def close(self, result: Result) -> None:
         """After a verdict, the same command starts afresh. Otherwise it goes on, with a new budget if that is spent."""
-        if result.verdict == "budget-spent" or (result.verdict == "found" and result.range_left):
+        if result.cut_short:
             self._append(_Row(spent=result.seconds))
         elif result.verdict not in ("cancelled", "error"):
             self._path.unlink(missing_ok=True)

@@ -332,6 +332,8 @@ class Progress(Record):
     findings: list[Finding] = []
     """These steps are confirmed so far, and stand if the search is stopped."""
     noun: Noun = "commit"
+    leads: list[str] = []
+    """If the search is stopped now, these warnings name the steps that were confirmed and are not among `findings`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -389,14 +391,23 @@ class Result(Record):
     """With `measured`, this has the system, and the version of each package that the commit ran with."""
     printed: list[Difference] = []
     """Under `output`, how the ends' outputs differ. If that comes about in several steps, those follow."""
+    unresolved: bool = False
+    """With `found`, `range_left` may hold a further step, which no more time would settle."""
+
+    @property
+    def cut_short(self) -> bool:
+        """The budget ran out, perhaps after a first finding, with more to search."""
+        return self.verdict == "budget-spent" or bool(self.findings and self.range_left and not self.unresolved)
 
     def keeping(self, progress: Progress | None) -> "Result":
         """A search that was cancelled, or broke, still has what its last progress had confirmed and narrowed."""
         if progress is None or self.verdict not in ("cancelled", "error") or self.findings:
             return self
         if not progress.findings:
-            return self.model_copy(update={"range_left": progress.range_left, "repository": progress.repository})
-        kept: dict[str, object] = {"findings": progress.findings, "warnings": self.warnings or progress.warnings}
+            left = {"range_left": progress.range_left, "repository": progress.repository}
+            return self.model_copy(update={**left, "warnings": self.warnings or progress.leads})
+        warnings = self.warnings or [*progress.leads, *progress.warnings]
+        kept: dict[str, object] = {"findings": progress.findings, "warnings": warnings}
         for effect in progress.findings[0].effects[:1]:
             are_rates = bool(effect.rates) and not isinstance(effect.after, str)
             kept |= {"metric": effect.metric, "unit": effect.unit, "pass_fail": are_rates}

@@ -239,8 +239,7 @@ class Bisection(BaseModel):
     @property
     def cut_short(self) -> bool:
         """The budget ran out, perhaps after a first finding, with more to search."""
-        result = self.result
-        return result is not None and (result.verdict == "budget-spent" or bool(result.findings and result.range_left))
+        return self.result is not None and self.result.cut_short
 
 
 async def where(

@@ -1,6 +1,6 @@
 """Reporting to a server of an earlier release, which drops fields that it does not know and refuses such values."""
 
-from runners.agent.abilities import Abilities, gaps
+from runners.agent.abilities import Abilities, Gap, gaps
 from runners.records import Observation, Progress, Result
 
 
@@ -31,7 +31,10 @@ class Abridger:
 
     def result(self, result: Result) -> Result:
         """One that the server would refuse becomes an error that quotes its verdict and commits."""
-        refused = [f"{gap.path}={gap.value:.60}" for gap in gaps(self._server, result, "result") if gap.value]
+        missing = gaps(self._server, result, "result")
+        if Gap("result.unresolved") in missing:  # It would take the range for one that the budget left.
+            result = result.model_copy(update={"range_left": None})
+        refused = [f"{gap.path}={gap.value:.60}" for gap in missing if gap.value]
         if not refused:
             return result
         commits = "".join(f" {commit}" for finding in result.findings for commit in finding.commits)

@@ -102,7 +102,12 @@ def bisect(
             raise
     meaning = legend_of(ledger.observations).get(result.metric, Meaning(unit=UNITS.get(spec.benchmark.measure, "")))
     result = _CANCELLED if host.cancel.is_set() else result
-    return result.keeping(last).model_copy(
+    result = result.keeping(last)
+    leads = ledger.leads.sentences(
+        blames_none=not result.findings and result.verdict != "no-change",
+        stopped=result.verdict in ("budget-spent", "cancelled", "error"),
+    )
+    return result.model_copy(
         update={
             "good": ends[0],
             "bad": ends[1],
@@ -114,7 +119,7 @@ def bisect(
             "unit": meaning.unit,
             "source": meaning.source,
             "machine": {"name": host.name, "cpu": cpu(), **host.describe()},
-            "warnings": ledger.warnings,
+            "warnings": [*leads, *ledger.warnings],
         }
     )
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from runners.engine.leads import Leads
 from runners.records import VALUE, Observation
 
 REUSED = "reused"
@@ -15,6 +16,7 @@ class Ledger:
     limit: float
     """The budget is spent at this many seconds."""
     notices: list[str] = field(default_factory=list)
+    leads: Leads = field(default_factory=Leads)
 
     def own(self, stage: str, *, warm_ups: bool = False) -> list[Observation]:
         """What a stage may rest a verdict on: this machine's builds, and its runs in copies."""

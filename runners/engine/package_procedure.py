@@ -161,7 +161,7 @@ class PackageProcedure:
         result = self._search_commits(cause, range_, "built")
         if result.verdict == "untestable" and not self.spec.benchmark.build:
             result = self._search_commits(cause, range_, "plain")
-        if result.verdict == "budget-spent" or (result.findings and result.range_left):
+        if result.cut_short:
             self._left = package.before, package.after
         said = f"The search among its commits could name none ({result.verdict}). {result.reason}"
         last_words = result.log.strip().rpartition("\n")[0].rpartition("\n")[2]

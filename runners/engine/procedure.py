@@ -6,7 +6,7 @@ takes.
 
 import dataclasses
 import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -14,6 +14,7 @@ from runners.engine import endings, prebuilt, revert
 from runners.engine.charts import charted
 from runners.engine.culprits import Culprit, culprits_from, finding_of
 from runners.engine.explanations import Explainer
+from runners.engine.interim import Findings, Interim
 from runners.engine.lines import Component, Line
 from runners.engine.metric import Metric, share
 from runners.engine.packages import dependencies
@@ -22,7 +23,7 @@ from runners.engine.searcher import SMALL_SECONDS, MetricResult, Searcher
 from runners.engine.undone import Undoing
 from runners.history import graph
 from runners.history.ranges import Range
-from runners.records import Finding, Result
+from runners.records import Finding, Result, short
 
 _NAMED_METRICS = 5
 _HANDFUL = 10
@@ -61,13 +62,29 @@ class Procedure:
     def _search_mainline(self, metrics: Sequence[Metric] | None) -> tuple[Line, list[MetricResult]]:
         narrowed = prebuilt.narrow(self.searcher, self.mainline) if self._executor.benchmark.prebuilt else None
         if narrowed:
-            answers = self.searcher.search(narrowed, metrics)
+            answers = self._search(narrowed, metrics)
             if narrowed.commits == self.mainline.commits or any(a.steps or a.conclusion is None for a in answers):
                 return narrowed, answers
             self._executor.ledger.notices.append(
                 "Source builds did not show the step of the prebuilt binaries, so the whole range was searched."
             )
-        return self.mainline, self.searcher.search(self.mainline, metrics)
+        return self.mainline, self._search(self.mainline, metrics)
+
+    def _search(
+        self,
+        line: Line,
+        metrics: Sequence[Metric] | None,
+        earlier: Sequence[MetricResult] = (),
+        settled: Mapping[int, Findings] = {},
+    ) -> list[MetricResult]:
+        interim = Interim(self.searcher, self.target, line, self._if_final, earlier, settled)
+        return self.searcher.search(line, metrics, interim.update)
+
+    def _if_final(self, culprit: Culprit) -> Findings:
+        """A merge, for one, is no finding until its branch has been searched."""
+        if not self.refiner.is_final(culprit):
+            return {}
+        return {culprit.key: self._so_far(finding_of(culprit, self.range.bad))}
 
     def _conclude(self, line: Line, answers: Sequence[MetricResult]) -> Result:
         """Settle what each step is, and search on while a step may have been taken back."""
@@ -85,7 +102,9 @@ class Procedure:
             if cut or visit == {*line.visit}:
                 break
             line = dataclasses.replace(line, visit=sorted(visit))
-            answers = self.searcher.search(line, [answer.metric for answer in answers])
+            found = self.searcher.found
+            settled = {at: {c.key: found[c.key] for c in each if c.key in found} for at, each in refined.items()}
+            answers = self._search(line, [answer.metric for answer in answers], answers, settled)
         spent = endings.budget_spent(*cut, self._executor.benchmark) if cut else None
         undone = {
             culprit.key: [graph.describe(self.target.repo, commit) for commit in menders]
@@ -113,6 +132,8 @@ class Procedure:
         if spent:
             left = spent.range_left or (self.range.good, self.range.bad)
             result = result.model_copy(update={"range_left": left, "repository": spent.repository})
+        else:
+            result = self._with_the_unresolved(result, line, answers)
         name = live[0].effects[0].metric
         return self._charted(result, line, next(answer for answer in answers if answer.metric.name == name))
 
@@ -186,6 +207,16 @@ class Procedure:
         for commit in (line.commits[high] for high in sorted(back)):
             if commit not in told:
                 self._executor.ledger.notices.append(f"A later commit, {commit[:10]}, takes back part of the change.")
+
+    def _with_the_unresolved(self, result: Result, line: Line, answers: Sequence[MetricResult]) -> Result:
+        """Give the range of a further step that the search could neither confirm nor dismiss."""
+        for answer in answers:
+            if answer.steps and answer.conclusion and answer.conclusion.range_left:
+                low, high = (line.commits[place] for place in answer.conclusion.range_left)
+                notice = f"A further step may lie in {short(low)}..{short(high)}. It could not be confirmed."
+                self._executor.ledger.notices.append(notice)
+                return result.model_copy(update={"range_left": (low, high), "unresolved": True})
+        return result
 
     def _warn_of_the_undecided(self, answers: Sequence[MetricResult]) -> None:
         for verdict in ("gradual", "too-noisy", "untestable"):

@@ -1,8 +1,9 @@
 """Going on from a confirmed step: into a companion that moved with it, a merged branch, or a submodule."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from runners.builds import Revision
@@ -48,19 +49,28 @@ class Refiner:
             return self._open(culprit)
         return self._attribute(culprit, moved)
 
+    def is_final(self, culprit: Culprit) -> bool:
+        """Whether there is nothing to search inside it."""
+        return not self._moved_companions(culprit) and self._way_in(culprit) is None
+
     def _open(self, culprit: Culprit) -> list[Culprit]:
+        search = self._way_in(culprit)
+        return search() if search else [culprit]
+
+    def _way_in(self, culprit: Culprit) -> Callable[[], list[Culprit]] | None:
+        """The search of the commit's merged branches or moved submodules, if it has any."""
         if len(culprit.commits) > 1:
-            return [culprit]
+            return None
         repo, commit = culprit.component.repo, culprit.commits[0]
         if branches := [parent for parent in graph.parents(repo, commit) if parent != culprit.parent]:
-            return self._open_merge(culprit, branches)
+            return partial(self._open_merge, culprit, branches)
         changes = changes_along(repo, [culprit.parent, commit])[0]
         moved = {change.path: change.submodule for change in changes if change.submodule}
         if not moved or culprit.component.is_companion or not self.searcher.executor.benchmark.submodules:
-            return [culprit]
+            return None
         if only_moved_submodules(changes):
-            return self._open_submodules(culprit, moved, commit, "only moves")
-        return self._part_from_submodules(culprit, moved)
+            return partial(self._open_submodules, culprit, moved, commit, "only moves")
+        return partial(self._part_from_submodules, culprit, moved)
 
     def _part_from_submodules(self, culprit: Culprit, moved: Mapping[str, tuple[str, str]]) -> list[Culprit]:
         """Try a commit's own changes and its submodules apart. The commit keeps the blame unless that clears it."""

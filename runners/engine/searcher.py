@@ -36,6 +36,9 @@ class MetricResult:
     """The first runs showed that the command cannot tell the ends apart."""
 
 
+_Watch = Callable[[MetricResult], None] | None
+
+
 @dataclass
 class Searcher:
     executor: Executor
@@ -44,8 +47,11 @@ class Searcher:
     found: dict[tuple[str, ...], Finding] = field(default_factory=dict)
     """Each report carries these findings, which are kept by their culprits' keys."""
 
-    def search(self, line: Line, metrics: Sequence[Metric] | None = None) -> list[MetricResult]:
-        """Go on from this stage's observations. Without `metrics`, follow all that the good end measures."""
+    def search(self, line: Line, metrics: Sequence[Metric] | None = None, watch: _Watch = None) -> list[MetricResult]:
+        """Go on from this stage's observations. Without `metrics`, follow all that the good end measures.
+
+        `watch` gets each metric's answer so far, before every build or run and at its end.
+        """
         if metrics is None:
             try:
                 metrics = self._metrics(line)
@@ -53,7 +59,7 @@ class Searcher:
                 return [MetricResult(Metric(), None, (), Estimate(0, len(line.commits) - 1))]
         if metrics and (yardstick := metrics[0].yardstick):
             return [self._by_output(line, metrics[0], yardstick)]
-        return [self._answer(line, metrics, turn) for turn in range(len(metrics))]
+        return [self._answer(line, metrics, turn, watch) for turn in range(len(metrics))]
 
     def announce(self, line: Line, activity: str, **known: object) -> None:
         ledger = self.executor.ledger
@@ -67,6 +73,7 @@ class Searcher:
                     "noun": line.noun,
                     "repository": line.repository,
                     "findings": list(self.found.values()),
+                    "leads": ledger.leads.sentences(blames_none=not self.found, stopped=True),
                     "commits": len(line.commits) - 1,
                     "builds": ledger.builds,
                     "runs": ledger.runs,
@@ -144,7 +151,7 @@ class Searcher:
             steps |= {(step.low, step.high) for step in answer.steps[:1]}
         return sorted(steps)
 
-    def _answer(self, line: Line, metrics: Sequence[Metric], turn: int) -> MetricResult:
+    def _answer(self, line: Line, metrics: Sequence[Metric], turn: int, watch: _Watch = None) -> MetricResult:
         metric = metrics[turn]
         # A metric had its verdict before later ones asked for anything, so a replay must not show it their runs.
         later = {other.name for other in metrics[turn + 1 :]}
@@ -174,12 +181,18 @@ class Searcher:
                 return futile
             weigh_suspects()
             action, estimate = follower.search.decide(), follower.search.estimate()
+            steps = tuple(filter(metric.accepts, follower.search.confirmed()))
+            withdrawn = tuple(filter(metric.accepts, follower.search.withdrawn()))
+            self.executor.ledger.leads.note(line, metric.name, steps, withdrawn, estimate)
+            answer = MetricResult(metric, action if isinstance(action, Conclusion) else None, steps, estimate)
+            if watch:
+                watch(answer)
             if isinstance(action, Conclusion):
-                return MetricResult(metric, action, tuple(filter(metric.accepts, action.steps)), estimate)
+                return answer
             try:
                 self._act(line, metric, action, estimate, hinted)
             except BudgetSpent:
-                return MetricResult(metric, None, tuple(filter(metric.accepts, follower.search.confirmed())), estimate)
+                return answer
 
     def _futile(self, line: Line, metric: Metric, seen: Sequence[Observation]) -> MetricResult | None:
         """Once a line has shown a difference, the command is known to work."""

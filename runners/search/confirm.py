@@ -33,6 +33,9 @@ _BEYOND_BUILDS = 3.5
 """A step must be this many times the error that the luck of the builds adds."""
 _BEYOND_ONE_BUILD = 0.07
 """A smaller step is never believed on one build of each commit, since lucky builds can hide that builds differ."""
+_COMES_AND_GOES = 0.75
+_BUILDS_WHEN_IT_GOES = 3
+"""Levels that overshoot the bad end by that share of a step, as around a lucky build, call for this many builds."""
 _MOST_CHEAP_REBUILDS = 4
 _ROUNDS_WHEN_DRIFTING = 3
 _CHEAP_RUNS = 15
@@ -50,6 +53,8 @@ class Suspect:
     experiment: Experiment
     builds_left: int
     """The search may make this many more builds before it has to confirm something."""
+    overshoot: float
+    """The likely steps add up to this much more than the ends differ by."""
 
     @property
     def confidence(self) -> float:
@@ -92,6 +97,11 @@ class Suspect:
 
     def _may_rebuild(self) -> bool:
         return self.builds < MOST_BUILDS and self.builds_left >= 2
+
+
+def is_within_luck(size: float, machine: Machine) -> bool:
+    """Whether builds are seen to differ by so much that two of each commit could not confirm a step of this size."""
+    return machine.builds_differ and abs(size) < _BEYOND_BUILDS * machine.build_noise
 
 
 def cheap_rebuilds(problem: Problem, evidence: Evidence) -> int:
@@ -165,7 +175,9 @@ def _builds_may_explain_it(suspect: Suspect) -> bool:
     size, luck, error = _size(suspect), _build_error(suspect), suspect.experiment.difference.error
     near, seen = size < _BEYOND_BUILDS * luck, suspect.machine.builds_differ
     small = suspect.problem.builds_may_differ and size < _BEYOND_ONE_BUILD
-    if suspect.is_convicted and suspect.builds == 1 and (small or near or seen):
+    comes_and_goes = suspect.problem.builds_may_differ and suspect.overshoot > _COMES_AND_GOES * size
+    least_builds = _BUILDS_WHEN_IT_GOES if comes_and_goes else 2 if small or near or seen else 1
+    if suspect.is_convicted and suspect.builds < least_builds:
         return True
     runs_suffice = error < luck / 2 or (suspect.is_convicted and size > 1.5 * _BEYOND_BUILDS * error)
     seen_to_matter = suspect.is_convicted and near and seen

@@ -1,5 +1,6 @@
 """From the observations to the next thing to do: check the ends, and hand over to the hunt if they differ."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -14,13 +15,15 @@ from runners.search.prior import Prior
 from runners.search.rates import Rates
 from runners.search.scale import Scale
 from runners.search.standing import Readings
-from runners.search.types import Conclusion, Problem, Run
+from runners.search.types import Conclusion, Problem, Run, Step
 
 _SECOND_LOOK = 0.02
 """When nothing was found between them, the ends must differ at this share of the risk that started the search."""
 
 
-def decide(problem: Problem, prior: Prior, evidence: Evidence, failure: str | None) -> Decision:
+def decide(
+    problem: Problem, prior: Prior, evidence: Evidence, failure: str | None, once_confirmed: Iterable[Step]
+) -> Decision:
     """Decide for the search of the values, or else for that of a `failure` such as a crash."""
     whole = projection(evidence, 0, problem.last)
     untestable = evidence.untestable(failure, problem.last)
@@ -30,11 +33,12 @@ def decide(problem: Problem, prior: Prior, evidence: Evidence, failure: str | No
     for end in (0, problem.last):
         if end not in series.commits:
             return Decision(evidence.built_first((Run(end, ends.FIRST_LOOK),)), whole)
+    spans = frozenset((step.low, step.high) for step in once_confirmed if step.failure == failure)
     if failure or problem.pass_fail:
         problem = replace(problem, direction=1) if failure else problem
         series = replace(series, value=(series.value != 0).astype(float))
-        return _decide_rates(Readings(problem, prior, evidence, series, untestable), failure)
-    return _decide_numbers(Readings(problem, prior, evidence, series, untestable))
+        return _decide_rates(Readings(problem, prior, evidence, series, untestable, spans), failure)
+    return _decide_numbers(Readings(problem, prior, evidence, series, untestable, spans))
 
 
 def _decide_rates(readings: Readings, failure: str | None) -> Decision:

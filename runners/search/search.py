@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 from runners.search.decision import decide
 from runners.search.evidence import Evidence
@@ -36,6 +37,8 @@ class Search:
         """This many runs in a row were made for other searches."""
         self._unplanned: list[Built | Ran] = []
         self._decision: Decision | None = None
+        self._once_confirmed: dict[tuple[str | None, int, int], Step] = {}
+        """Only a decision that was acted on adds to these, since a replay makes no other."""
 
     def observe(self, seen: Built | Ran | Hint) -> None:
         if isinstance(seen, Hint):
@@ -50,6 +53,7 @@ class Search:
             stale = self._foreign < _FOREIGN_STRIDE or self._foreign % _FOREIGN_STRIDE == 0 or seen.value is None
         else:
             script, self._foreign = self._current().action, 0
+            self._once_confirmed |= {(step.failure, step.low, step.high): step for step in self.confirmed()}
             stale = isinstance(script, Conclusion) or not _went_as_planned(script[self._done], seen)
             self._done += 1
             stale = stale or (isinstance(script, tuple) and self._done == len(script))
@@ -68,6 +72,11 @@ class Search:
         """The steps confirmed so far, oldest first."""
         return self._current().steps
 
+    def withdrawn(self) -> tuple[Step, ...]:
+        """The steps that were confirmed and are no longer, in the order in which they first were."""
+        steps = self.confirmed()
+        return tuple(step for step in self._once_confirmed.values() if not any(map(step.overlaps, steps)))
+
     def ends_differ(self) -> bool:
         """Whether the ends are known to differ. It turns true before any commit between them is built."""
         return self._current().ends_differ
@@ -85,15 +94,16 @@ class Search:
     def _decide_anew(self) -> Decision:
         """Search the values, a failure that is the bad end's own, or one after the other."""
         problem, evidence = self._problem, self._evidence
+        follow = partial(decide, problem, self._prior, evidence, once_confirmed=self._once_confirmed.values())
         good, bad = evidence.outcomes(0), evidence.outcomes(problem.last)
         failure = max(sorted(bad.keys() - {"value", "skip"}), key=bad.__getitem__, default=None)
         if failure is None or bad[failure] * good.total() <= _OWN_FAILURE * good[failure] * bad.total():
-            return decide(problem, self._prior, evidence, None)
+            return follow(None)
         mostly = bad[failure] > bad["value"]
-        first = decide(problem, self._prior, evidence, failure if mostly else None)
+        first = follow(failure if mostly else None)
         if not isinstance(first.action, Conclusion) or (first.steps and (mostly or bad[failure] < 3)):
             return first
-        second = decide(problem, self._prior, evidence, None if mostly else failure)
+        second = follow(None if mostly else failure)
         by_commit = {step.high: step for step in (*second.steps, *first.steps)}
         steps = tuple(by_commit[high] for high in sorted(by_commit))
         if not isinstance(second.action, Conclusion):

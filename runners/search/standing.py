@@ -7,7 +7,7 @@ import numpy as np
 from runners.search.evidence import Evidence, Series
 from runners.search.model import Model, Scan, explain
 from runners.search.prior import Prior
-from runners.search.types import Problem
+from runners.search.types import Problem, Span
 
 _MOST_UNTESTABLE = 400
 """A gap is given up once this many of its commits have proved untestable."""
@@ -22,6 +22,8 @@ class Readings:
     evidence: Evidence
     series: Series
     untestable: set[int]
+    once_confirmed: frozenset[Span]
+    """These steps were confirmed on fewer readings, and may or may not be on these."""
 
 
 class Standing:
@@ -48,6 +50,16 @@ class Standing:
         """The commits between which the step lies nine times in ten."""
         first, final = np.searchsorted(scan.blame.cumsum() / scan.chance, [0.05, 0.95]).tolist()
         return self.bounds(first)[0], self.bounds(final)[1]
+
+    def blame_within(self, scan: Scan, span: Span) -> float:
+        """The probability that the scan's step exists, and lies in a gap that reaches into the span."""
+        commits = self.series.commits
+        return float(scan.blame[(commits[:-1] < span[1]) & (commits[1:] > span[0])].sum())
+
+    def overshoot(self) -> float:
+        """How much more the likely steps add up to than the ends differ by. It is 0 for steps that face back."""
+        steps = sum(abs(scan.after - scan.before) for scan in self.scans if scan.chance > 0.5)
+        return steps - self.machine.rise if self.machine.rise > 0 else 0.0
 
     def end_builds(self) -> int:
         return min(self.evidence.builds(0), self.evidence.builds(self.problem.last))

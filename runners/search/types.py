@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+Span = tuple[int, int]
+"""The commits after the first, up to the second."""
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -88,6 +91,9 @@ class Step:
     """This names the crash or hang that was bisected; `before` and `after` are then its rates."""
     rate_intervals: tuple[tuple[float, float], tuple[float, float]] | None = None
     """When `before` and `after` are rates, these are their 95 % intervals."""
+
+    def overlaps(self, other: "Step") -> bool:
+        return self.low < other.high and other.low < self.high
 
 
 @dataclass(frozen=True)
