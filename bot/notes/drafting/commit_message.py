@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from runners.history.messages import MERGE_SUBJECT, linked_pulls, pull_request_of
+from runners.history.messages import MERGE_SUBJECT, linked_pulls, pull_request_of, titled_merge
 
 _LINES = re.IGNORECASE | re.MULTILINE
 _SHA = r"([0-9a-f]{7,40})\b"
@@ -85,8 +85,7 @@ def unwrap(title: str) -> tuple[str, int, bool]:
 
 def parse_message(message: str) -> CommitMessage:
     subject, _, body = message.strip().replace("\r\n", "\n").partition("\n")
-    links, merge, pull = linked_pulls(body), MERGE_SUBJECT.match(subject), pull_request_of(message)
-    title = _merged_title(body) or subject if merge else subject.strip()
+    links, pull, title = linked_pulls(body), pull_request_of(message), _title(subject, body)
     own = title.removesuffix(f"(#{pull})").strip()
     inner, depth, relands = unwrap(own)
 
@@ -124,9 +123,13 @@ def parse_message(message: str) -> CommitMessage:
     )
 
 
-def _merged_title(body: str) -> str:
-    """bors writes a merged pull request's title as `12: Title r=reviewer a=author`."""
-    return re.sub(r"^\d+: (.*) r=\S+ a=\S+$", r"\1", body.strip().partition("\n")[0])
+def _title(subject: str, body: str) -> str:
+    if merge := titled_merge(f"{subject}\n{body}"):
+        return merge[1]
+    if not MERGE_SUBJECT.match(subject):
+        return subject.strip()
+    # bors writes a merged pull request's title as `12: Title r=reviewer a=author`.
+    return re.sub(r"^\d+: (.*) r=\S+ a=\S+$", r"\1", body.strip().partition("\n")[0]) or subject
 
 
 def _revert_words(title: str, body: str) -> str:

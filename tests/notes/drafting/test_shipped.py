@@ -216,6 +216,22 @@ def test_a_merged_pull_request_has_one_bullet(release, subject):
     assert release.bullets() == []
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Merge #1 Fix the cache\n\nIt was stale.",
+        "Merge (#1): Fix the cache",
+        "Merge Fix the cache\n\nIt was stale.\n\nRelated PR: https://github.com/acme/widgets/pull/1",
+    ],
+)
+def test_a_merge_that_a_person_wrote_has_its_title_in_its_subject(release, message):
+    release.branch("work")
+    release.land("wip")
+    release.merge("work", message)
+    release.draft()
+    assert release.bullets() == ["Fix the cache (#1)"]
+
+
 def test_a_merge_with_no_title_takes_its_first_commits(release):
     release.branch("work")
     release.land("Fix the cache (#1)")
