@@ -22,6 +22,8 @@ _POLL = 0.5
 _QUERY_TIMEOUT = 60
 _IDLE_PERCENT = 10
 """A desktop keeps a GPU about this busy."""
+_QUIET = 2.0
+"""A shorter wait is not announced. The driver samples the load about once a second, so our last run still shows."""
 _LOAD_PATIENCE = 60.0
 """A load that no process accounts for is waited out for this many seconds."""
 _UNEXPLAINED = "shows load but no process, as it does without persistence mode or when another container uses it"
@@ -158,9 +160,10 @@ class _Waiter:
     cancel: threading.Event
     on_wait: Callable[[str], None]
     said: str = ""
+    began: float = field(default_factory=time.monotonic)
 
     def pause(self, reason: str) -> None:
-        if reason != self.said:
+        if reason != self.said and time.monotonic() - self.began >= _QUIET:
             self.said = reason
             self.on_wait(reason)
         if self.cancel.wait(_POLL):

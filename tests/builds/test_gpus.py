@@ -22,6 +22,7 @@ def smi(request, tmp_path, monkeypatch):
     for name, value in stand_in.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(gpus, "_QUIET", 0)
     return stand_in
 
 
@@ -117,6 +118,16 @@ def test_a_run_waits_while_something_else_uses_the_gpu(smi, use, user):
         smi.set(**{key: {smi.uuids[0]: value} for key, value in use.items()})
         lease.before_run()
     assert len(said) == 1 and said[0].startswith(f"Waiting while {user}")
+
+
+def test_the_load_of_our_own_last_run_is_waited_out_in_silence(smi, monkeypatch):
+    monkeypatch.setattr(gpus, "_QUIET", 600)
+    pauses = []
+    fading = SimpleNamespace(wait=lambda seconds: pauses.append(seconds) or smi.set())
+    with gpus.lease(gpus.find_gpus(), fading, on_wait=pytest.fail) as lease:
+        smi.set(loads={smi.uuids[0]: "100"})
+        lease.before_run()
+    assert len(pauses) == 1
 
 
 def test_unknown_load_and_the_mps_server_are_no_use(smi):

@@ -1,50 +1,13 @@
 """Real torch, timed by the helper that every commit's environment has."""
 
 import importlib.util
-import shutil
 
 import pytest
 
 from runners.measure.plain import last_figure
 from runners.measure.results import folder_figures
-from tests.support.builds import bisection, output_of, workspace
-
-MODEL = """import torch
-
-class Model(torch.nn.Module):
-    def __init__(self, width):
-        super().__init__()
-        self.layer = torch.nn.Linear(width, width, bias=False)
-        self.table = torch.ones({table})
-
-    def forward(self, x):
-        for _ in range({layers}):
-            x = self.layer(x).tanh()
-        return x
-"""
-BENCHMARK = """import torch
-import firstbad_timing as timing
-from model import Model
-
-torch.set_num_threads(1)
-torch.set_grad_enabled(False)
-model, x = Model({width}).to(timing.device()), torch.ones({width}, {width}, device=timing.device())
-timing.report("model", timing.measure(lambda: model(x), warmup={seconds} / 4, seconds={seconds}))
-"""
-needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")
-
-
-def history(repo, benchmark, models):
-    return [
-        repo.commit(f"Change {number}", {"bench.py": benchmark, "model.py": f"{MODEL.format(**model)}# {number}\n"})
-        for number, model in enumerate(models)
-    ]
-
-
-def search(repo, commits, folder, *options):
-    ends = ("--repo", repo.path, "--good", commits[0], "--bad", commits[-1])
-    brief = ("--no-revert", "--no-profile", "--cold-start")  # Each run imports torch, and the helper warms it up.
-    return bisection(*ends, *brief, *options, "--", "python", "bench.py", folder=folder)
+from tests.support.builds import output_of, workspace
+from tests.support.torch_history import BENCHMARK, history, search
 
 
 def test_the_helper_leaves_out_the_warm_up_and_needs_no_torch(repo, tmp_path):
@@ -66,7 +29,7 @@ def test_the_helper_leaves_out_the_warm_up_and_needs_no_torch(repo, tmp_path):
 
 
 @pytest.mark.timeout(1800)  # each run imports torch, and a noisy machine needs many runs
-@needs_torch
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")
 @pytest.mark.slow
 def test_a_slowdown_and_a_memory_growth_are_found_on_the_cpu(repo, tmp_path):
     models = [{"layers": 1, "table": 1}, {"layers": 12, "table": 1}, {"layers": 12, "table": 2**27}]
@@ -78,19 +41,3 @@ def test_a_slowdown_and_a_memory_growth_are_found_on_the_cpu(repo, tmp_path):
     assert found == [([commits[1]], ["model_latency_ms"]), ([commits[2]], ["model_peak_memory_mb"])], result["reason"]
     memory = result["findings"][1]["effects"][0]
     assert memory["after"] - memory["before"] == pytest.approx(512, rel=0.05)
-
-
-@pytest.mark.gpu
-@pytest.mark.timeout(1800)
-@needs_torch
-@pytest.mark.slow
-def test_a_cuda_slowdown_of_five_percent_is_found(repo, tmp_path):
-    if not shutil.which("nvidia-smi") or not importlib.import_module("torch").cuda.is_available():
-        pytest.skip("needs a CUDA device")
-    models = [{"layers": 20 if number < 5 else 21, "table": 1} for number in range(9)]
-    commits = history(repo, BENCHMARK.format(width=2048, seconds=2), models)
-
-    (finding,) = search(repo, commits, tmp_path, "--measure=number")["findings"]
-
-    assert finding["commits"] == [commits[5]]
-    assert 0.03 < finding["change"] < 0.07
