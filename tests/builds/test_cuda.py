@@ -1,4 +1,4 @@
-"""A real NVIDIA GPU, with its driver, compiler and torch. Tests would disturb each other, so run them in one process."""
+"""A real NVIDIA GPU, with its driver, compiler and torch. The tests share the card, so run them in one process."""
 
 import subprocess
 import sys
