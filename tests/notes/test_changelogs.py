@@ -103,6 +103,11 @@ def test_both_markups_give_the_same_entries(path, text, encoding, line_end):
         ("Deprecations (removal in next major release)", "", "deprecation"),
         ("Deprecations and Removals", "Deprecate `a`", "deprecation"),
         ("Deprecations and Removals", "Remove the deprecated `a`", "bc breaking"),
+        ("Maintenance and fixes", "Fix `a` for empty input", "bug fixes"),
+        ("Maintenance and fixes", "Use ruff", "devs"),
+        ("Features/Improvements", "Improve `a`", "improvements"),
+        ("Documentation fixes", "Fix a link", "docs"),
+        ("Breaking changes and fixes", "Fix the order of `a`", "bc breaking"),
         ("Non-breaking changes", "", None),
         ("Command line", "", None),
         ("Documented", "", "docs"),
@@ -110,6 +115,14 @@ def test_both_markups_give_the_same_entries(path, text, encoding, line_end):
 )
 def test_headings(heading, entry, topic):
     assert topic_of(heading, entry) == topic
+
+
+@pytest.mark.parametrize(
+    "heading", ["### :eyeglasses: Spec", "### Spec :+1:", ":eyeglasses: Spec\n---", "### **Spec:**"]
+)
+def test_a_heading_loses_its_emoji_codes_and_its_markup(heading):
+    (entry,) = read_entries("CHANGELOG.md", f"# 1.0\n\n{heading}\n\n- Allow `a`\n".encode())
+    assert entry.headings == ("Spec",)
 
 
 @pytest.mark.parametrize(

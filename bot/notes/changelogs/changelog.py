@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from bot.notes.changelogs.entry import ChangelogEntry
-from bot.notes.changelogs.sections import topic_of
+from bot.notes.changelogs.sections import mixes_kinds, topic_of
 
 BULLET = re.compile(r"( *)[-*+•] +(?=\S)")
 FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,}(?=\w))")
@@ -15,6 +15,7 @@ CHANGESET_TOPICS = {"major": "Breaking changes", "minor": "New features", "patch
 _HASHES = re.compile(r"(#{1,6}) +(\S.*)")
 _RULE = re.compile(r"([-=~^*+#\"'`_.])\1{2,}")
 _CAPTION = re.compile(r"\*\*([^*]{1,60})\*\*:?|\.\. rubric:: (.+)|([A-Z][\w ]{1,30}):")
+_EMOJI_CODE = re.compile(r"(?<!\S):[\w+-]+:(?!\S)")
 _EXHIBIT = re.compile(r"\.\. (?:[\w-]*table|code|code-block)::|\|.*\|$")
 _VERSION = re.compile(r"\d+(?:\.\d+)+\w*|\d{4}-\d\d-\d\d")
 _UNRELEASED = re.compile(r"\b(?:unreleased|upcoming|in development)\b|^\W*(?:next|main|master|dev)\W*$", re.IGNORECASE)
@@ -107,14 +108,19 @@ def _blocks(lines: list[str], *, markdown: bool) -> Iterator[tuple[int, str]]:
 def _heading(above: str, line: str, below: str, styles: list[str]) -> tuple[int, str] | None:
     """reStructuredText ranks its headings by the order in which their underlines first appear."""
     if hashes := _HASHES.fullmatch(line):
-        return len(hashes[1]), hashes[2].strip("#*: ")
+        return len(hashes[1]), _name(hashes[2].rstrip("#"))
     if _RULE.fullmatch(below) and not _RULE.fullmatch(line) and not (below[0] == "`" and len(below) == 3):
         style = below[0] * (2 if above == below else 1)
         styles += [] if style in styles else [style]
-        return styles.index(style) + 1, line.strip("*: ")
+        return styles.index(style) + 1, _name(line)
     caption = _CAPTION.fullmatch(line)
-    name = next(filter(None, caption.groups())).strip(": ") if caption else ""
-    return (_LOWEST, name) if name and topic_of(name) else None
+    name = _name(next(filter(None, caption.groups()))) if caption else ""
+    # Any other caption may be a remark, or a part of the section above it.
+    return (_LOWEST, name) if topic_of(name) or mixes_kinds(name) else None
+
+
+def _name(heading: str) -> str:
+    return (_EMOJI_CODE.sub("", heading).strip() or heading).strip("*: ")
 
 
 def _joined(lines: list[str]) -> str:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from bot.config.note_names import NOT_USER_FACING, gravest
-from bot.notes.changelogs.sections import mixes_kinds
+from bot.notes.changelogs.sections import heading_key, mixes_kinds
 from bot.notes.drafting.landed import as_landed
 from bot.notes.drafting.origin import read_config
 from bot.notes.drafting.release_range import read_range
@@ -46,6 +46,8 @@ def history_rows(repo: Path, ref: str, config_file: Path | None, limit: int = _C
     silence = NOT_USER_FACING if len(unplaced) < len(told) else None
     uncovered = {at for one, other in pairwise(told) if other - one > _LONGEST_SILENCE for at in range(one + 1, other)}
     changes = [changes[at] for at in range(told[0], told[-1] + 1) if at not in uncovered]
+    newest = {heading_key(name): name for name in map(topics.get, changes) if name}
+    topics = {sha: name and newest.get(heading_key(name), name) for sha, name in topics.items()}
     shapes, own = read_shapes(repo, changes), set(written.paths)
     pulls = {
         sha: replace(pulls[sha], files=tuple(each for each in pulls[sha].files if each not in own)) for sha in changes

@@ -167,6 +167,23 @@ def test_a_heading_over_changes_of_any_kind_is_not_learned(release, heading):
     assert [row.topic for row in history_rows(release.repo.path, "main", None)] == [None, "Plugins"]
 
 
+def test_a_caption_over_all_merged_changes_ends_the_section_above_it(release):
+    change(release, "One (#1)")
+    change(release, "Two (#2)")
+    captioned = "## 1.1\n\n**Performance:**\n\n**Parser**\n\n- One (#1)\n\n**Merged pull requests:**\n\n- Two (#2)\n"
+    release.land("Release 1.1", {"CHANGELOG.md": captioned})
+    assert [row.topic for row in history_rows(release.repo.path, "main", None)] == ["performance", None]
+
+
+def test_a_heading_of_the_projects_own_is_learned_in_its_newest_spelling(release):
+    for number in range(1, 4):
+        change(release, f"Change (#{number})")
+    headings = [":electric_plug: Plugins", "plugins", "🔌 Plugins"]
+    text = "".join(f"## 1.{at}\n\n### {headings[at - 1]}\n\n- Change {at} (#{at})\n\n" for at in (3, 2, 1))
+    release.land("Write the changelog", {"CHANGELOG.md": text})
+    assert [row.topic for row in history_rows(release.repo.path, "main", None)] == ["🔌 Plugins"] * 3
+
+
 def test_entries_from_before_the_commits_that_are_read_are_matched_to_none(release):
     release.land("Release 1.0", {"CHANGELOG.md": log()})
     for title in ("The pool no longer leaks time (#1)", "Two (#2)"):
