@@ -9,6 +9,7 @@ range. The published notes are read here, and not by the product's reader.
 """
 
 import argparse
+import csv
 import os
 import re
 import tempfile
@@ -62,8 +63,19 @@ def published(repo: Path, release: dict) -> list[Bullet]:
 
 
 def is_right(drafted: Bullet, truth: Bullet) -> bool:
-    """A heading that has no counterpart among ours must come out under its own name."""
-    return drafted.heading.lower() in map(str.lower, SETTINGS["sections"].get(truth.heading.lower(), [truth.heading]))
+    """A bullet must stand under the published heading, or under its counterpart among ours. Emoji do not count."""
+    right = [truth.heading, *SETTINGS["sections"].get(truth.heading.lower(), [])]
+    drafted_words, *right_words = (re.findall(r"(?<![:\w])\w+", each.lower()) for each in (drafted.heading, *right))
+    return drafted_words in right_words
+
+
+def unmentioned(out: Path) -> int:
+    """Count the commits that have no bullet, are joined to none, and are not in the report."""
+    told = (out / "notes.md").read_text() + (out / "report.txt").read_text()
+    numbers = set(re.findall(r"#(\d+)", told))
+    with (out / "commitlist.csv").open(newline="") as file:
+        rows = [row for row in csv.DictReader(file) if not row["merge_into"]]
+    return sum(row["pr_link"].rpartition("/")[2] not in numbers and row["commit_hash"][:7] not in told for row in rows)
 
 
 def score(truths: list[Bullet], out: Path, show: bool) -> str:
@@ -88,6 +100,7 @@ def score(truths: list[Bullet], out: Path, show: bool) -> str:
     return (
         f"bullets {len(drafted)}, published {len(truths)}; in the right section {right} of {len(changes)}"
         f" ({right / len(changes):.0%}); to delete {len(extra)}; not listed {unlisted}, nor reported {silent}"
+        f"; commits mentioned nowhere {unmentioned(out)}"
     )
 
 
@@ -112,6 +125,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="the projects to score; the default is all")
     parser.add_argument("--show", action="store_true", help="print each mistake")
     arguments = parser.parse_args()
+    csv.field_size_limit(2**30)
     os.environ.pop("GITHUB_TOKEN", None)
     for release in SETTINGS["releases"]:
         name = release["repository"].partition("/")[2]
