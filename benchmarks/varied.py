@@ -105,6 +105,13 @@ def _unlucky_builds(rng: random.Random, steps: list[float]) -> OddWorld:
     )
 
 
+def _dear_builds(rng: random.Random, steps: list[float]) -> OddWorld:
+    """From the first build on, between a tenth and nine tenths of them are slower, by 8 to 60 %."""
+    share, factor = rng.uniform(0.1, 0.9), rng.uniform(1.08, 1.6)
+    bias = [factor if rng.random() < share else 1.0 for _ in range(500)]
+    return _with(_world(rng, steps, _normal(0.015)), bias=bias, build_cost=30)
+
+
 def _turning(rng: random.Random, step: float, luck: Callable[[random.Random], float]) -> OddWorld:
     """Dear builds are alike for about as long as it takes to find the step, and differ from then on."""
     bias = [1.0] * 12 + [luck(rng) for _ in range(500)]
@@ -162,6 +169,9 @@ KINDS: dict[str, Callable[[random.Random], World]] = {
     "none, two speeds": lambda rng: _world(rng, [], _two_speeds(0.5, 1.4)),
     "cheap builds at two speeds": lambda rng: _unlucky_builds(rng, [1.3]),
     "none, cheap builds at two speeds": lambda rng: _unlucky_builds(rng, []),
+    "dear builds at two speeds": lambda rng: _dear_builds(rng, [1.3]),
+    "doubled, dear builds at two speeds": lambda rng: _dear_builds(rng, [2]),
+    "none, dear builds at two speeds": lambda rng: _dear_builds(rng, []),
     "halved, then builds differ by 20 %": lambda rng: _turning(rng, 0.45, lambda r: r.lognormvariate(0, 0.2)),
     "halved, then builds at two speeds": lambda rng: _turning(rng, 0.45, lambda r: r.choice([1, 1, 1.55])),
     "20 % step, then builds differ by 20 %": lambda rng: _turning(rng, 1.2, lambda r: r.lognormvariate(0, 0.2)),

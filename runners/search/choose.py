@@ -42,6 +42,11 @@ def rebuild_both(series: Series, one: int, other: int, rounds: int) -> Script:
     return (Build(one, fresh=True), Build(other, fresh=True), *runs)
 
 
+def rebuild_one(commit: int, reference: int, rounds: int) -> Script:
+    """A new build of one commit, whose runs have those of an older build between them."""
+    return (Build(commit, fresh=True), *(Run(each, PURPOSE) for each in (commit, *(reference, commit) * rounds)))
+
+
 @dataclass(frozen=True)
 class Chooser:
     evidence: Evidence

@@ -6,11 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from runners.search.choose import rebuild_both
+from runners.search.choose import rebuild_both, rebuild_one
 from runners.search.evidence import MOST_BUILDS, Evidence, Floats, Script, Series, middle
 from runners.search.experiment import Experiment
 from runners.search.model import Machine, Scan
 from runners.search.scale import Scale
+from runners.search.speeds import weigh
 from runners.search.types import Problem, Step
 
 Ruling = Step | Script | Literal["too-small", "unresolved"] | None
@@ -36,6 +37,8 @@ _BEYOND_ONE_BUILD = 0.07
 _COMES_AND_GOES = 0.75
 _BUILDS_WHEN_IT_GOES = 3
 """Levels that overshoot the bad end by that share of a step, as around a lucky build, call for this many builds."""
+_CLEAR_BUILD = 3.0
+"""A new build is run until the step is about this many times the error of its level."""
 _MOST_CHEAP_REBUILDS = 4
 _ROUNDS_WHEN_DRIFTING = 3
 _CHEAP_RUNS = 15
@@ -154,7 +157,7 @@ def confirm_number(suspect: Suspect, scale: Scale) -> Ruling:
     if _is_too_small(suspect, least):
         return "too-small"
     if suspect.is_convicted and suspect.is_believed and _is_large(suspect, least) and _size_is_known(suspect):
-        return suspect.cheap_check() or _step(suspect, scale)
+        return suspect.cheap_check() or _rule_out_two_speeds(suspect) or _step(suspect, scale)
     return suspect.more_runs()
 
 
@@ -190,6 +193,24 @@ def _some_builds_are_alike(suspect: Suspect, least: float) -> bool:
     if not (machine.builds_differ and suspect.is_convicted and _size(suspect) >= least):
         return False
     return min(machine.builds_apart(experiment.low, experiment.high, suspect.direction)) < least / 2
+
+
+def _rule_out_two_speeds(suspect: Suspect) -> Ruling:
+    """While builds at two speeds could explain the step, the commit that would need the rarer luck is built again."""
+    experiment, machine = suspect.experiment, suspect.machine
+    if not (machine.builds and (suspect.problem.builds_may_differ or machine.builds_differ)):
+        return None
+    found = experiment.difference
+    luck = weigh(machine.builds, experiment.low, found.size, len(suspect.scan.others))
+    if luck.chance <= FALSE_BLAME:
+        return None
+    pair = (experiment.high, experiment.low) if luck.slow < 0.5 else (experiment.low, experiment.high)
+    rounds = math.ceil(experiment.pairs / 2 * (_CLEAR_BUILD * found.error / found.size) ** 2)
+    rounds = min(max(rounds, _ROUNDS_WHEN_DRIFTING if machine.drifts else 1), experiment.pairs)
+    for commit, other in (pair, pair[::-1]):
+        if suspect.builds_left > 0 and suspect.evidence.builds(commit) < MOST_BUILDS:
+            return rebuild_one(commit, other, rounds)
+    return "unresolved"
 
 
 def _is_sharp(suspect: Suspect, least: float) -> bool:

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from runners.search.evidence import Floats
+from runners.search.speeds import Builds
 
 _MOST_ROUNDS = 12
 
@@ -46,6 +47,8 @@ class Machine:
     """The bad end lies `rise` beyond the good one, over all their builds, with this standard error."""
     extremes: Mapping[int, tuple[float, float]] = field(default_factory=dict)
     """For each commit, these are the levels of its lowest and its highest build."""
+    builds: Builds | None = None
+    """Rates have no levels of builds."""
     exact: bool = True
     """No run needs a reference run beside it."""
     drifts: bool = False

@@ -31,6 +31,7 @@ from scipy.special import ndtr
 from runners.search.evidence import Floats, Series
 from runners.search.model import Machine, Scan, normalised
 from runners.search.noise import fit
+from runners.search.speeds import Builds
 
 # Columns: prior; noise between builds; a random wobble over the whole range; a steady creep and its unevenness,
 # both as shares of the gap between the ends.
@@ -173,14 +174,16 @@ class Numbers:
         if builds_differ:  # They may differ by more than any hypothesis allows.
             build_noise = max(build_noise, self._scatter_of_rebuilds())
         rise, rise_error = self._between_the_ends(build_noise)
+        drifts = not self._exact and bool(weights @ (self._drift >= 0.1) > 0.3)
         return Machine(
             build_noise=build_noise,
             builds_differ=builds_differ,
             rise=rise,
             rise_error=rise_error,
             extremes=self._extremes() if builds_differ else {},
+            builds=self._builds(drifts=drifts),
             exact=self._exact,
-            drifts=not self._exact and bool(weights @ (self._drift >= 0.1) > 0.3),
+            drifts=drifts,
             surprised=self._levels.surprised,
             outliers=self._levels.outliers,
             lone=tuple(np.flatnonzero(np.minimum(self._stands_out[1:], self._stands_out[:-1]) > _LONE) + 1),
@@ -189,6 +192,12 @@ class Numbers:
             creep=creep,
             ends_differ=rise >= self._least and (creep > 0.5 or rise > _BEYOND_BUILDS * build_noise),
         )
+
+    def _builds(self, *, drifts: bool) -> Builds:
+        levels, share = self._levels, np.zeros(len(self._levels.commit) - 1)
+        share[self._rows] = np.exp(self._log_prior)
+        level, covariance = levels.level[self._best_drift], levels.covariance[self._best_drift]
+        return Builds(levels.commit, level, covariance, share, levels.outliers if drifts else 0.0)
 
     def _extremes(self) -> dict[int, tuple[float, float]]:
         commit, level = self._levels.commit, self._levels.level[self._best_drift]
