@@ -1,6 +1,7 @@
 """The tables that benchmarks/search.py prints: scores, calibration, and the time to choose a step."""
 
 import argparse
+import re
 import statistics
 import time
 from collections import Counter
@@ -130,6 +131,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=300, help="worlds of each standard kind (default 300)")
     parser.add_argument("--varied-seeds", type=int, default=30, help="worlds of each varied kind (default 30)")
     parser.add_argument("--first-seed", type=int, default=0, help="tune on seeds from 1000, never on those reported")
+    parser.add_argument("--only", default="", metavar="REGEX", help="score only the kinds whose name matches")
     parser.add_argument("--no-peers", action="store_true", help="leave out the other tools' rules")
     parser.add_argument("--jobs", type=int, help="processes (default: one a core)")
     args = parser.parse_args()
@@ -139,7 +141,8 @@ def main() -> None:
             (worlds, args.seeds, [] if args.no_peers else list(peers.PEERS)),
             (varied, args.varied_seeds, []),
         ):
-            if seeds := range(args.first_seed, args.first_seed + count):
-                trials += _scores(pool, module.make, module.KINDS, seeds, rules)
+            kinds = [kind for kind in module.KINDS if re.search(args.only, kind)]
+            if kinds and (seeds := range(args.first_seed, args.first_seed + count)):
+                trials += _scores(pool, module.make, kinds, seeds, rules)
     _calibration(trials)
     _timing()

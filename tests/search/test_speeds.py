@@ -53,7 +53,8 @@ def test_the_other_commits_builds_show_two_speeds():
 
 def test_one_odd_build_shows_two_speeds_unless_the_machine_jumps():
     levels = {**split_at(100, (0, 25, 75, 112, 125, 150, 200)), 50: [0, 1], 99: [0] * 3, 100: [1] * 3}
-    assert luck(levels, 99, misread=0.1).chance < FALSE_BLAME < luck(levels, 99).chance
+    assert luck(levels, 99).chance > 0.5
+    assert luck(levels, 99, misread=0.1).chance < 0.01
 
 
 def test_a_step_is_believed_where_the_slow_builds_before_it_are_like_the_fast_ones_after():
