@@ -19,7 +19,7 @@ import numpy as np
 
 from runners.search.evidence import Floats, Ints
 
-_TWO_SPEEDS = 0.0006
+_TWO_SPEEDS = 0.003
 """These are the odds that builds have two speeds, before any is seen. Higher ones make every search build more."""
 _STEP_ODDS = 0.2
 """These are the odds of a step, spread over the whole range. Each other step that was found adds half as much."""

@@ -74,7 +74,7 @@ def test_a_step_that_is_in_doubt_again_is_named_and_never_blamed(repo, tmp_path)
 
 @pytest.mark.slow
 def test_a_further_step_that_cannot_be_confirmed_is_the_range_left(repo, tmp_path):
-    commits = history(repo, 10, 10, *[1000] * 20, 1200, 1200)
+    commits = history(repo, 10, 10, *[1000] * 20, 1100, 1100)
     bisection, first = turning(repo, tmp_path, commits, "$(($(cat level) * (10 + u) / 30))")
 
     result = bisection.run()

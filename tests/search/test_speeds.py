@@ -53,8 +53,9 @@ def test_the_other_commits_builds_show_two_speeds():
 
 def test_one_odd_build_shows_two_speeds_unless_the_machine_jumps():
     levels = {**split_at(100, (0, 25, 75, 112, 125, 150, 200)), 50: [0, 1], 99: [0] * 3, 100: [1] * 3}
-    assert luck(levels, 99).chance > 0.5
-    assert luck(levels, 99, misread=0.1).chance < 0.01
+    steady, jumping = (luck(levels, 99, misread).chance for misread in (0.0, 0.1))
+    assert steady > 0.5
+    assert steady / (1 - steady) > 100 * jumping / (1 - jumping)
 
 
 def test_a_step_is_believed_where_the_slow_builds_before_it_are_like_the_fast_ones_after():
@@ -85,7 +86,7 @@ def test_a_lucky_parent_is_not_blamed_beside_the_culprit():
     assert with_builds(stepped({101: 2}, 0.01), {100: [1.3]}).found == [(100, 101)]
 
 
-@pytest.mark.parametrize(("culprit", "builds_may_differ"), [(70, True), (1, False)])
+@pytest.mark.parametrize(("culprit", "builds_may_differ"), [(80, True), (1, False)])
 def test_a_step_that_luck_is_unlikely_to_explain_needs_no_second_build(culprit, builds_may_differ):
     story = with_builds(stepped({culprit: 1.3}, 0.01), {}, builds_may_differ=builds_may_differ)
     assert story.found == [(culprit - 1, culprit)]
