@@ -198,7 +198,8 @@ def _some_builds_are_alike(suspect: Suspect, least: float) -> bool:
 def _rule_out_two_speeds(suspect: Suspect) -> Ruling:
     """While builds at two speeds could explain the step, the commit that would need the rarer luck is built again."""
     experiment, machine = suspect.experiment, suspect.machine
-    if not (machine.builds and (suspect.problem.builds_may_differ or machine.builds_differ)):
+    has_built = suspect.problem.builds_may_differ and suspect.evidence.timed_builds  # Else all came from the cache.
+    if not (machine.builds and (has_built or machine.builds_differ)):
         return None
     found = experiment.difference
     luck = weigh(machine.builds, experiment.low, found.size, len(suspect.scan.others))
