@@ -11,7 +11,7 @@ from tests.support.builds import needs
 from tests.support.slowdowns import NAME, Thread
 from tests.support.torch_history import BENCHMARK, history, search
 
-pytestmark = [pytest.mark.gpu, pytest.mark.slow, pytest.mark.timeout(1800), needs("nvidia-smi", "nvcc")]
+pytestmark = [pytest.mark.gpu, pytest.mark.slow, pytest.mark.timeout(1800), needs("nvidia-smi")]
 
 WORK = """import torch
 x = torch.randn(8192, 8192, device="cuda")
@@ -68,6 +68,7 @@ def test_a_lease_waits_for_another_process_and_not_for_its_own_last_run(card):
     assert said[0] == f"Waiting while process {other.pid} uses GPU {card.index}"
 
 
+@needs("nvcc")
 def test_a_comment_finds_a_slower_kernel(card, github, server, repo, start_runner):
     kernels = [KERNEL.replace("ROUNDS", "10000" if number < 3 else "10500") + f"// {number}\n" for number in range(5)]
     shas = repo.commits([("Change", {"spin.cu": kernel, ".github/firstbad.yml": CONFIG}) for kernel in kernels])
@@ -78,7 +79,6 @@ def test_a_comment_finds_a_slower_kernel(card, github, server, repo, start_runne
     thread.say(f"/bisect {shas[0]}..main benchmark=spin")
 
     report = thread.wait("result", timeout=900)
-    print(report)
     assert report.startswith(f"**First bad commit: [`{shas[3][:7]}`]")
     assert card.model in report
     assert "GPU load" not in report
@@ -90,6 +90,5 @@ def test_a_cuda_slowdown_of_five_percent_is_found(repo, tmp_path):
 
     (finding,) = search(repo, commits, tmp_path, "--measure=number")["findings"]
 
-    print(finding)
     assert finding["commits"] == [commits[5]]
     assert 0.03 < finding["change"] < 0.07
